@@ -1,0 +1,30 @@
+"""Weightless neural networks: classifiers made of lookup tables, exported as verified C and Verilog."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lutsmith.errors import LutsmithError as LutsmithError
+    from lutsmith.learn.soon import SoonClassifier as SoonClassifier
+    from lutsmith.model.core import Model as Model
+    from lutsmith.model.file import load as load
+
+# Imported on first use, so that the command line starts without NumPy and predicts without scikit-learn.
+_HOMES = {
+    "LutsmithError": "errors",
+    "Model": "model.core",
+    "SoonClassifier": "learn.soon",
+    "load": "model.file",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lutsmith' has no attribute {name!r}")
+    return getattr(import_module(f"lutsmith.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

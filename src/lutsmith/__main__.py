@@ -1,0 +1,3 @@
+from lutsmith.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `lutsmith` command."""

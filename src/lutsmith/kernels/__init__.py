@@ -1,0 +1,1 @@
+"""Compiled hot loops over plain arrays. They validate nothing and do no I/O."""

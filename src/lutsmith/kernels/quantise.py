@@ -1,0 +1,23 @@
+"""Real numbers to codes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutsmith.kernels.compile import kernel
+
+Array = NDArray[Any]
+
+
+@kernel
+def quantise(values: Array, recipe: Array, codes: Array) -> None:
+    """The rows of `recipe` are each column's scale, offset, low, high and blank, as float64."""
+    scale, offset, low, high, blank = recipe[0], recipe[1], recipe[2], recipe[3], recipe[4]
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            value = np.float64(values[row, column])
+            code = np.rint(value * scale[column]) - offset[column]
+            code = code if code > low[column] else low[column]
+            code = code if code < high[column] else high[column]
+            codes[row, column] = np.int32(code if value == value else blank[column])

@@ -1,0 +1,1 @@
+"""Learners: each turns rows and labels into a `Model`."""

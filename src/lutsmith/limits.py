@@ -1,0 +1,20 @@
+"""The largest inputs that lutsmith accepts. Anything past these is refused before any work."""
+
+from lutsmith.errors import LutsmithError
+
+MAX_ROWS = 1_000_000_000
+MAX_FEATURES = 1_000_000
+MAX_CLASSES = 10_000
+MAX_CATEGORIES = 10_000
+MAX_BITS = 16_000_000
+MAX_TABLES = 1_000_000
+MAX_MODEL_BYTES = 1 << 30  # in memory, where a table entry takes a byte
+MAX_TUPLE_SIZE = 64  # a tuple is one machine word
+MAX_HASHES = 16
+MAX_PINS = 6  # a directly addressed table is one machine word, and one FPGA LUT
+MAX_TERMS = 4
+
+
+def check_limit(count: int, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise LutsmithError(f"{count:,} {what} is more than the limit of {limit:,}; {remedy}")

@@ -1,0 +1,1 @@
+"""The plain-data model that learners make and targets read."""

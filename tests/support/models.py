@@ -1,0 +1,96 @@
+"""Random models that cover the whole format, including corners that no learner produces."""
+
+import numpy as np
+
+from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
+from lutsmith.model.bits import Bits
+from lutsmith.model.core import Model
+from lutsmith.model.inputs import Inputs, Kind
+
+BANK_KINDS = ("lut", "shared-lut", "soon", "bloom", "minterm", "signed-minterm")
+
+
+def random_model(seed, kinds=None, *, columns=None, classes=None, tables=None, inputs=None):
+    """A model with one bank of each of `kinds`. Whatever is not given is drawn from the seed."""
+    rng = np.random.default_rng(seed)
+    inputs = inputs or random_inputs(rng, columns or int(rng.integers(1, 14)))
+    bits = random_bits(rng, inputs, int(rng.integers(1, 40)) + (tables or 0))
+    classes = classes or int(rng.choice([2, 3, 5, 10, 17]))
+    if kinds is None:
+        kinds = rng.choice(BANK_KINDS, rng.integers(1, 4))
+    banks = tuple(
+        random_bank(rng, kind, len(bits), classes, tables or int(rng.integers(1, 12))) for kind in kinds
+    )
+    return Model(inputs, bits, banks, rng.integers(-2, 3, classes), tuple(range(classes)))
+
+
+def random_codes(inputs, count, seed=0):
+    """Valid codes, with the ends of each range and missing values well represented."""
+    rng = np.random.default_rng(seed)
+    shape = (count, len(inputs))
+    anywhere = rng.integers(inputs.low, inputs.high, shape, endpoint=True)
+    choices = [anywhere, inputs.low, inputs.high, inputs.blank]
+    return np.choose(rng.choice(4, shape, p=[0.7, 0.1, 0.1, 0.1]), choices).astype(inputs.code_type)
+
+
+def random_inputs(rng, count):
+    widest = int(rng.choice([7, 14, 30]))
+    columns, categories = [], {}
+    for column in range(count):
+        kind = rng.choice(list(Kind), p=[0.4, 0.4, 0.2])
+        optional = rng.random() < 0.3
+        if kind == Kind.CATEGORY:
+            size = int(rng.integers(1, 7))
+            categories[column] = tuple(f"kind {index}" for index in range(size))
+            columns.append((kind, 0, 0, 0, size, size + optional))
+            continue
+        span = 1 << int(rng.integers(1, widest + 1))
+        low = -int(rng.integers(span)) if widest > 7 and rng.random() < 0.4 else 0
+        high = span - 1 if rng.random() < 0.5 else int(rng.integers(1, span))
+        blank = rng.choice([low - 1, high + 1]) if optional else rng.integers(low, high + 1)
+        exponent = rng.integers(-12, 30) if kind == Kind.REAL else 0
+        offset = rng.integers(-(10**6), 10**6) if rng.random() < 0.2 else 0
+        columns.append((kind, exponent, offset, low, high, blank))
+    names = tuple(f"column {index}" for index in range(count)) if rng.random() < 0.5 else None
+    return Inputs(*np.array(columns).T, shape=(count,), names=names, categories=categories)
+
+
+def random_bits(rng, inputs, count):
+    terms = int(rng.choice([1, 1, 2, 4]))
+    signs = rng.choice([-1, 1], (count, terms)) * (np.arange(terms) < rng.integers(1, terms + 1, (count, 1)))
+    signs[:, 0] = 1
+    columns = rng.integers(len(inputs), size=(count, terms)) * (signs != 0)
+    equals = (rng.random(count) < 0.25) & (np.count_nonzero(signs, axis=1) == 1)
+    least, most = Bits(columns, signs, equals, np.zeros(count, int)).sum_range(inputs)
+    constants = rng.integers(least, most + ~equals, endpoint=True)
+    is_missing = equals & (rng.random(count) < 0.5)
+    return Bits(columns, signs, equals, np.where(is_missing, inputs.blank[columns[:, 0]], constants))
+
+
+def random_bank(rng, kind, bit_count, classes, tables):
+    pins = int(rng.choice([1, 3, 5, 6, 6, 6] if "lut" in kind else [1, 4, 8, 13, 16, 33, 64]))
+    wires = np.where(rng.random((tables, pins)) < 0.05, UNWIRED, rng.integers(bit_count, size=(tables, pins)))
+    if "lut" in kind:
+        entries = rng.random((tables, 1 << pins)) < rng.choice([0, 0.5, 1], (tables, 1), p=[0.05, 0.9, 0.05])
+        if kind == "lut":
+            return LutBank(wires, entries, np.eye(classes, dtype=np.int8)[rng.integers(classes, size=tables)])
+        low, high = [(-1, 1), (0, 3), (-2, 1), (-7, 7), (-128, 127)][rng.integers(5)]
+        votes = rng.integers(low, high + 1, (tables, classes)) * (rng.random((tables, classes)) < 0.6)
+        return LutBank(wires, entries, votes)
+    if kind in ("soon", "bloom"):
+        length = 1 << int(rng.integers(1, 10))
+        hashes = rng.integers(length, size=(rng.integers(1, 5), pins))
+        entries = rng.random((tables, length, classes)) < 0.6
+        return FilterBank(wires, hashes, entries, "sum" if kind == "soon" else "and")
+    # Minterms drawn from few distinct bits, so that wide tuples are matched too.
+    wires = np.where(
+        wires == UNWIRED, UNWIRED, rng.permutation(np.resize(np.arange(bit_count), 99))[wires % 5]
+    )
+    lists = []
+    for table in wires:
+        patterns = rng.integers(2, size=(rng.integers(12), bit_count), dtype=np.uint64)
+        on_pins = np.where(table == UNWIRED, np.uint64(0), patterns[:, table])
+        lists.append(np.unique((on_pins << np.arange(pins, dtype=np.uint64)).sum(axis=1, dtype=np.uint64)))
+    starts = np.cumsum([0, *map(len, lists)])
+    entries = rng.random((starts[-1], classes)) < 0.5
+    return MintermBank(wires, starts, np.concatenate(lists), entries, kind == "signed-minterm")
