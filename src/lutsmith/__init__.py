@@ -8,13 +8,17 @@ if TYPE_CHECKING:
     from lutsmith.learn.soon import SoonClassifier as SoonClassifier
     from lutsmith.model.core import Model as Model
     from lutsmith.model.file import load as load
+    from lutsmith.targets.folder import export as export
+    from lutsmith.targets.verifier import verify as verify
 
 # Imported on first use, so that the command line starts without NumPy and predicts without scikit-learn.
 _HOMES = {
     "LutsmithError": "errors",
     "Model": "model.core",
     "SoonClassifier": "learn.soon",
+    "export": "targets.folder",
     "load": "model.file",
+    "verify": "targets.verifier",
 }
 
 __all__ = list(_HOMES)

@@ -1,0 +1,131 @@
+"""Showing that an export folder, as it is on disk, equals a model.
+
+No set of rows reaches every entry of every table, so there are two checks, and both must pass. Running the
+code and comparing it with the public `predict` catches faults of the emitter and the tools. Comparing the
+sources with a fresh export catches any change to the code, reached by a row or not.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from lutsmith.errors import LutsmithError
+from lutsmith.files import PathLike
+from lutsmith.model.arrays import Array
+from lutsmith.model.convert import from_codes, is_frame, to_codes
+from lutsmith.model.core import Model
+from lutsmith.targets.base import Answers, Mismatch, find_target
+from lutsmith.targets.folder import Export, open_export
+from lutsmith.targets.probes import probe_codes
+
+_MOST_PROBES = 4096
+# A comment that synthesis tools obey, or that a backslash carries onto the next line, is code.
+_COMMENT = r"(?!/[/*]\s*(?:synthesis|synopsys|pragma))(?:/\*.*?\*/|//[^\n]*(?<![\\/])$)"
+_TOKEN = re.compile(rf"""(?P<comment>{_COMMENT})|"(?:\\.|[^"\\])*"|\w+|\S""", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What was checked. All of it passed."""
+
+    target: str
+    tool: str
+    data_rows: int
+    generated_rows: int
+    notes: tuple[str, ...]
+    proof: str | None
+
+    @property
+    def rows(self) -> int:
+        return self.data_rows + self.generated_rows
+
+
+def verify(
+    model: Model,
+    folder: PathLike,
+    rows: Any = None,
+    *,
+    prove: bool = False,
+    max_rows: int | None = None,
+    **settings: Any,
+) -> Verification:
+    """Run the code in an export folder on `rows` and on generated rows, and raise `Mismatch` unless it
+    equals the model. `max_rows` caps each kind of row; by default, only a slow simulation is capped."""
+    exported = open_export(folder)
+    target = find_target(exported.target)
+    if prove and target.prove is None:
+        raise LutsmithError(f"only Verilog can be proved, and {folder} holds {exported.target} code")
+    if max_rows is not None and max_rows < 1:
+        raise LutsmithError(f"at least one row must be checked, not {max_rows}")
+    if not exported.is_of(model):
+        raise Mismatch(f"{folder} was exported from another model; export this one")
+    fresh = target.emit(model, exported.options)
+    sources = {name: text for name, text in fresh.items() if name.endswith(target.sources)}
+    if missing := [name for name in sources if not (exported.folder / name).is_file()]:
+        raise Mismatch(f"{exported.folder / missing[0]} is missing; export again")
+
+    budget = max_rows or target.row_budget(model, exported.options)
+    batches = [] if rows is None else [_spread(rows, budget)]
+    batches.append(from_codes(model.inputs, probe_codes(model, min(budget, _MOST_PROBES))))
+    codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches])
+    answers = target.run(exported.folder.resolve(), model, exported.options, codes, **settings)
+    check_answers(model, batches, answers)
+    proof = None
+    if prove and target.prove is not None:
+        proof = target.prove(exported.folder.resolve(), model, exported.options)
+    for name, text in sources.items():
+        _check_source(exported, name, text)
+    generated = len(batches[-1])
+    return Verification(
+        exported.target, answers.tool, len(codes) - generated, generated, answers.notes, proof
+    )
+
+
+def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:
+    """Compare answers with the public `scores` and `predict` on the same raw rows."""
+    scores = np.concatenate([model.scores(batch) for batch in batches])
+    labels = np.concatenate([model.predict(batch) for batch in batches])
+    if answers.scores.shape != scores.shape or answers.classes.shape != labels.shape:
+        raise Mismatch(f"{answers.tool} answered {len(answers.classes):,} of {len(labels):,} rows")
+    known = (answers.classes >= 0) & (answers.classes < len(model.labels))
+    same_label = known & (model.classes.take(answers.classes, mode="clip") == labels)
+    wrong = np.flatnonzero(~same_label | (answers.scores != scores).any(axis=1))
+    if len(wrong):
+        row = wrong[0]
+        raise Mismatch(
+            f"the exported code differs from the model on {len(wrong):,} of {len(labels):,} rows; "
+            f"delete it and export again\nfirst it gave class {answers.classes[row]} with scores "
+            f"{_brief(answers.scores[row])}, where the model gives class {scores[row].argmax()} "
+            f"with {_brief(scores[row])}"
+        )
+
+
+def _brief(scores: Array) -> str:
+    return np.array2string(scores, threshold=16, max_line_width=1000)
+
+
+def _spread(rows: Any, most: int) -> Any:
+    """At most `most` rows from all over the data, which may be sorted by class."""
+    if len(rows) == 0:
+        raise LutsmithError("the data has no rows; give some, or verify without data")
+    step = -(-len(rows) // most)
+    return rows.iloc[::step] if is_frame(rows) else rows[::step]
+
+
+def _check_source(exported: Export, name: str, fresh: str) -> None:
+    """Only comments and layout may differ from a fresh export."""
+    path = exported.folder / name
+    found = path.read_text(encoding="utf-8-sig", errors="replace")
+    if found == fresh:
+        return
+    tokens = ((token for token in _TOKEN.finditer(text) if not token["comment"]) for text in (found, fresh))
+    for theirs, ours in zip_longest(*tokens):
+        if theirs is None or ours is None or theirs[0] != ours[0]:
+            line = found.count("\n", 0, theirs.start() if theirs else len(found)) + 1
+            raise Mismatch(
+                f"{path} differs from the model's code at line {line}, although no checked row shows it; "
+                "delete it and export again"
+            )
