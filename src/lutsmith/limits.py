@@ -11,8 +11,13 @@ MAX_TABLES = 1_000_000
 MAX_MODEL_BYTES = 1 << 30  # in memory, where a table entry takes a byte
 MAX_TUPLE_SIZE = 64  # a tuple is one machine word
 MAX_HASHES = 16
+MAX_ENTRIES = 1 << 16  # per filter, so that an address is 16 bits
 MAX_PINS = 6  # a directly addressed table is one machine word, and one FPGA LUT
 MAX_TERMS = 4
+MAX_CHANNELS = 1024
+MAX_WINDOW = 16_384  # keeps every window feature within 31 bits
+MAX_FILE_BYTES = 1 << 30  # of one picture, sound, recording or workbook
+MAX_LINE_CHARACTERS = 1 << 26
 
 
 def check_limit(count: int, limit: int, what: str, remedy: str) -> None:

@@ -1,12 +1,198 @@
 """How a user's files become rows. The model carries this, so that prediction reads files as training did."""
 
+import math
+
 import msgspec
 
+from lutsmith.limits import MAX_CHANNELS, MAX_FEATURES, MAX_WINDOW
+from lutsmith.model.arrays import require
+from lutsmith.model.inputs import MAX_EXPONENT, MAX_OFFSET
 
-class TableFrontend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="table", tag_field="kind"):
+SAMPLE_RANGE = (-(2**15), 2**15 - 1)
+POWER_FLOOR = 1e-10  # keeps the logarithm of digital silence finite
+
+# In the order of a channel's inputs. `x` is the channel's samples in one window.
+WINDOW_FEATURES = {
+    "sum": "sum of x[i]",
+    "min": "least x[i]",
+    "max": "greatest x[i]",
+    "range": "max - min",
+    "deviation": "sum of |x[i] - mean|, where mean = floor(sum / length)",
+    "crossings": "count of i >= 1 where (x[i] > mean) != (x[i-1] > mean)",
+    "jump": "greatest |x[i] - x[i-1]|",
+    "change1": "sum of |x[i] - x[i-1]| over i >= 1",
+    "change2": "sum of |x[i] - x[i-2]| over i >= 2",
+    "change4": "sum of |x[i] - x[i-4]| over i >= 4",
+    "change8": "sum of |x[i] - x[i-8]| over i >= 8",
+}
+
+
+class _Frontend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="kind"):
+    # Each is a column of a table or, for a folder, the number of a field in names such as `7_anna_12.wav`.
+    target: str | None = None
+    group: str | None = None
+
+
+class TableFrontend(_Frontend, frozen=True, kw_only=True, tag="table"):
     """Rows are the rows of a table."""
 
-    target: str | None = None
+    columns: tuple[str, ...] = ()  # all of the training table's, in order: the key to a file with no header
+    blanks: tuple[str, ...] = ()  # words that stood in for numbers in training, and so mean "missing"
+
+    @property
+    def row_size(self) -> None:
+        return None
+
+    def recipe(self) -> list[str]:
+        return []
 
 
-Frontend = TableFrontend
+class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
+    """A row is the pixels of one picture."""
+
+    height: int
+    width: int
+    colour: bool
+
+    def __post_init__(self) -> None:
+        fits = min(self.height, self.width) >= 1 and self.row_size <= MAX_FEATURES
+        require(fits, f"an image has between 1 and {MAX_FEATURES:,} values")
+
+    @property
+    def row_size(self) -> int:
+        return self.height * self.width * (3 if self.colour else 1)
+
+    def recipe(self) -> list[str]:
+        pixel = (
+            "red, green and blue bytes" if self.colour else "one byte, 0.299 R + 0.587 G + 0.114 B rounded"
+        )
+        return [
+            "Turn the picture upright by its EXIF orientation, and lay any transparency over white.",
+            f"Resize all of it to {self.width} wide and {self.height} high with Pillow's box filter.",
+            f"List the pixels row by row from the top left, each as {pixel}.",
+        ]
+
+
+class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
+    """A row is `steps` slices in time of a sound's spectrum. Lengths are in samples."""
+
+    rate: int
+    frame: int
+    hop: int
+    fft: int
+    bands: int
+    low_hz: int
+    high_hz: int
+    coefficients: int  # normalised MFCCs a frame, or 0 to keep the log-mel bands
+    span: int  # frames a row, or 0 for one row a clip with the quiet at its ends trimmed
+    steps: int
+    trim_db: int = 30
+
+    def __post_init__(self) -> None:
+        require(1000 <= self.rate <= 384_000, "the sample rate must be between 1 and 384 kHz")
+        require(16 <= self.hop <= self.frame <= self.fft <= 16_384, "16 <= hop <= frame <= fft <= 16,384")
+        require(self.fft <= 16 * self.hop, "the hop must be at least a sixteenth of the FFT")
+        require(
+            0 <= self.low_hz < self.high_hz <= self.rate / 2, "the mel bands must lie below half the rate"
+        )
+        require(0 <= self.coefficients <= self.bands <= 512 and self.bands, "there are 1 to 512 mel bands")
+        require(1 <= self.steps <= 1024 and 0 <= self.span <= 4096, "a row has too many frames, or none")
+        require(self.span == 0 or self.steps <= self.span, "a row has more steps than frames")
+        require(1 <= self.trim_db <= 200, "the trim level must be between 1 and 200 dB")
+
+    @property
+    def row_size(self) -> int:
+        return self.steps * (self.coefficients or self.bands)
+
+    def recipe(self) -> list[str]:
+        lines = [
+            f"Average the channels, scale full range to -1..1 and resample to {self.rate} Hz (soxr, HQ).",
+            f"Pad a clip shorter than {self.shortest} samples with zeros at its end.",
+            f"Cut whole frames of {self.frame} samples, one every {self.hop}, from sample 0.",
+            f"Multiply by the periodic Hann window, pad with zeros to {self.fft}, and take |FFT|^2.",
+            f"Weight by {self.bands} triangles of height 1, linear in Hz, whose corners are evenly spaced in "
+            f"mel = 2595 log10(1 + Hz / 700) from {self.low_hz} to {self.high_hz} Hz.",
+        ]
+        if self.span:
+            lines.append(f"Each whole run of {self.span} frames, without overlap, makes one row.")
+        else:
+            lines.append(
+                f"Keep from the first to the last frame whose bands sum to within {self.trim_db} dB of the "
+                "greatest such sum. These make one row."
+            )
+        lines.append(f"Take 10 log10(band + {POWER_FLOOR:g}).")
+        if self.coefficients:
+            lines += [
+                "Over all the row's frames and bands together, subtract the mean and divide by the "
+                "population standard deviation plus 0.001.",
+                f"Take each frame's orthonormal DCT-II and keep coefficients 0 to {self.coefficients - 1}.",
+            ]
+        return [
+            *lines,
+            f"Divide the row's duration into {self.steps} equal steps, and average the frames over each, "
+            "weighting a frame by how much of it lies in the step.",
+            f"List the {self.row_size} values step by step.",
+        ]
+
+    @property
+    def shortest(self) -> int:
+        """The fewest samples that make a row."""
+        return self.frame + self.hop * max(0, self.span - 1)
+
+
+class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
+    """A row is the `WINDOW_FEATURES` of each channel over one window of a sensor recording."""
+
+    channels: tuple[str, ...]
+    exponents: tuple[int, ...]
+    offsets: tuple[int, ...]
+    length: int
+    hop: int
+    columns: tuple[str, ...] = ()  # as in `TableFrontend`
+
+    def __post_init__(self) -> None:
+        count = len(self.channels)
+        require(1 <= count <= MAX_CHANNELS, f"a recording has between 1 and {MAX_CHANNELS:,} channels")
+        require(len(set(self.channels)) == count, "each channel needs a name of its own")
+        require(len(self.exponents) == len(self.offsets) == count, "each channel needs a scale and an offset")
+        require(max(map(abs, self.exponents)) <= MAX_EXPONENT, "a channel's exponent is out of range")
+        require(max(map(abs, self.offsets)) <= MAX_OFFSET, "a channel's offset is out of range")
+        require(2 <= self.length <= MAX_WINDOW, f"a window has between 2 and {MAX_WINDOW:,} samples")
+        require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
+
+    @property
+    def magnitude_shift(self) -> int:
+        """With several channels a last one is derived: the sum of their `|x|`, shifted right by this."""
+        return math.ceil(math.log2(len(self.channels)))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The model's inputs."""
+        derived = ("magnitude" + "_" * any(c == "magnitude" for c in self.channels),) * (
+            self.magnitude_shift > 0
+        )
+        return tuple(f"{channel} {name}" for channel in self.channels + derived for name in WINDOW_FEATURES)
+
+    @property
+    def row_size(self) -> int:
+        return len(self.names)
+
+    def recipe(self) -> list[str]:
+        lines = [
+            f"Channel {index}: sample = rint(reading * 2^{exponent}) - {offset}, saturated to 16 signed bits."
+            for index, (exponent, offset) in enumerate(zip(self.exponents, self.offsets, strict=True))
+        ]
+        if self.magnitude_shift:
+            lines.append(
+                f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> "
+                f"{self.magnitude_shift}."
+            )
+        lines.append(
+            f"A window is {self.length} samples x[0..{self.length - 1}]; one starts every {self.hop}."
+        )
+        lines.append("The inputs are, for each channel in turn:")
+        return lines + [f"  {name}: {meaning}" for name, meaning in WINDOW_FEATURES.items()]
+
+
+# `recipe()` gives the exact steps from a file to a row, one a line. It is ASCII and holds no user's text.
+Frontend = TableFrontend | ImageFrontend | AudioFrontend | WindowFrontend
