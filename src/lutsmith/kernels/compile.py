@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -14,5 +16,13 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A helper that is compiled into the kernels that call it."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """A helper that is compiled into the kernels that call it, and cannot be called from Python."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles writable and read-only arguments apart, so users' arrays are all passed as read-only."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

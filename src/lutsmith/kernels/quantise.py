@@ -1,13 +1,8 @@
 """Real numbers to codes."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from lutsmith.kernels.compile import kernel
-
-Array = NDArray[Any]
+from lutsmith.kernels.compile import Array, kernel
 
 
 @kernel

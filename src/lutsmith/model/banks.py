@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from lutsmith.limits import MAX_HASHES, MAX_PINS, MAX_TABLES, MAX_TUPLE_SIZE
+from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_PINS, MAX_TABLES, MAX_TUPLE_SIZE
 from lutsmith.model.arrays import Array, freeze, require
 
 UNWIRED = -1
@@ -72,9 +72,8 @@ class FilterBank:
         tables, pins = _freeze_wires(self, MAX_TUPLE_SIZE)
         hashes = freeze(self, "hashes", np.int32, None, pins)
         length = freeze(self, "entries", np.bool_, tables, None, None).shape[1]
-        require(
-            length >= 2 and length.bit_count() == 1, "a filter's length must be a power of two, from 2 up"
-        )
+        require(length.bit_count() == 1, "a filter's length must be a power of two")
+        require(2 <= length <= MAX_ENTRIES, f"a filter has between 2 and {MAX_ENTRIES:,} entries")
         require(1 <= len(hashes) <= MAX_HASHES, f"a filter has between 1 and {MAX_HASHES} hashes")
         require((hashes >= 0) & (hashes < length), "a hash points outside its filter")
         require(self.combine in ("sum", "and"), "a filter's reads combine by 'sum' or 'and'")

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from lutsmith.errors import LutsmithError
+from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.quantise import quantise
 from lutsmith.model.arrays import Array
 from lutsmith.model.inputs import Inputs
+
+MISSING_TEXTS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")  # in a column of numbers
 
 _CHUNK_CELLS = 1 << 20
 
@@ -135,6 +138,8 @@ def as_floats(name: str, cells: Any) -> Array:
     """A numeric column as float64, with NaN for missing values."""
     if cells.dtype.kind in "cmM":
         raise LutsmithError(f"column {name!r} holds {cells.dtype} values; convert them to real numbers")
+    if cells.dtype.kind not in "biuf":
+        cells = cells.astype(object).mask(cells.astype(str).str.strip().isin(MISSING_TEXTS))
     try:
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
     except ValueError as error:
@@ -161,7 +166,6 @@ def _quantised(inputs: Inputs, numbers: Array) -> Array:
     real = np.float32 if numbers.dtype == np.float32 else np.float64
     step = max(1, _CHUNK_CELLS // len(inputs))
     for start in range(0, len(numbers), step):
-        chunk = np.ascontiguousarray(numbers[start : start + step], real).view()
-        chunk.flags.writeable = False  # one compiled variant serves writable and read-only arrays
+        chunk = read_only(np.ascontiguousarray(numbers[start : start + step], real))
         quantise(chunk, inputs.recipe, codes[start : start + step])
     return codes

@@ -9,10 +9,12 @@ import msgspec
 import numpy as np
 
 from lutsmith.files import PathLike
+from lutsmith.kernels.threads import thread_count
 from lutsmith.limits import MAX_CLASSES
 from lutsmith.model.arrays import Array, freeze, require
 from lutsmith.model.banks import UNWIRED, Bank
 from lutsmith.model.bits import Bits
+from lutsmith.model.compiled import CompiledModel
 from lutsmith.model.convert import to_codes
 from lutsmith.model.frontend import Frontend
 from lutsmith.model.inputs import Inputs
@@ -84,19 +86,26 @@ class Model:
         ranges = [bank.vote_range() for bank in self.banks]
         return sum((least for least, _ in ranges), bias), sum((most for _, most in ranges), bias)
 
-    def scores(self, rows: Any) -> Array:
+    @cached_property
+    def compiled(self) -> CompiledModel:
+        """The fast path, for rows that are already codes."""
+        return CompiledModel(self.inputs, self.bits, self.banks, self.bias)
+
+    def scores(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Integer class scores, `[rows, classes]`, for an array or a data frame of raw values."""
-        from lutsmith.model.interpreter import interpret
+        return self.compiled.scores(to_codes(self.inputs, rows), thread_count(n_jobs))
 
-        return interpret(self, to_codes(self.inputs, rows))
+    def winners(self, rows: Any, n_jobs: int | None = None) -> Array:
+        """The position in `labels` of each row's class."""
+        return self.compiled.winners(to_codes(self.inputs, rows), thread_count(n_jobs))
 
-    def predict(self, rows: Any) -> Array:
+    def predict(self, rows: Any, n_jobs: int | None = None) -> Array:
         """The label of each row."""
-        return self.classes[self.scores(rows).argmax(axis=1)]
+        return self.classes[self.winners(rows, n_jobs)]
 
-    def predict_proba(self, rows: Any) -> Array:
+    def predict_proba(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Class probabilities, `[rows, classes]`."""
-        scores = self.scores(rows)
+        scores = self.scores(rows, n_jobs)
         odds = np.exp(self.logit_scale * (scores - scores.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
 
