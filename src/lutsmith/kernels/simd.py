@@ -231,19 +231,26 @@ def from_mask(typing: Any, mask: Any) -> Any:
     )
 
 
-def _unary(real: str, integer: str = "") -> Any:
-    def typer(typing: Any, vector: Any) -> Any:
-        name = f"llvm.{real if _is_float(vector.dtype) else integer}.{_suffix(vector)}"
-        return vector(vector), lambda context, builder, _, given: _call(
-            builder, name, given[0].type, [given[0]]
-        )
-
-    return intrinsic(typer)
+@intrinsic
+def sqrt(typing: Any, vector: Any) -> Any:
+    name = f"llvm.sqrt.{_suffix(vector)}"
+    return vector(vector), lambda context, builder, _, given: _call(builder, name, given[0].type, [given[0]])
 
 
-sqrt = _unary("sqrt")
-floor = _unary("floor")
-absolute = _unary("fabs")
+@intrinsic
+def absolute(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if _is_float(vector.dtype):
+            return _call(builder, f"llvm.fabs.{_suffix(vector)}", arguments[0].type, [arguments[0]])
+        return _call(builder, f"llvm.abs.{_suffix(vector)}", arguments[0].type, [arguments[0], cgutils.false_bit])
+
+    return vector(vector), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, mask: Any) -> Any:
+    """The position of the lowest set bit of an integer that is not zero."""
+    return mask(mask), lambda context, builder, _, given: builder.cttz(given[0], cgutils.true_bit)
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:

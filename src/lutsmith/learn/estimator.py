@@ -98,7 +98,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         weights = weights * _class_weights(getattr(self, "class_weight", None), y)
         inputs = fit_inputs(X)
         self.n_features_in_ = len(inputs)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if inputs.names is not None:
             self.feature_names_in_ = np.array(inputs.names, object)
         return Examples.of(

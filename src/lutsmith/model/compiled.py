@@ -6,8 +6,9 @@ import numpy as np
 
 from lutsmith.kernels.argmax import pick_winners
 from lutsmith.kernels.compile import read_only
+from lutsmith.kernels.counting import MAX_COUNT
 from lutsmith.kernels.filters import add_filter_votes, class_masks, hash_taps, hash_tuples, new_addresses
-from lutsmith.kernels.luts import MAX_GROUP, add_lut_votes
+from lutsmith.kernels.luts import add_lut_votes
 from lutsmith.kernels.minterms import add_minterm_votes, find_minterms, index_minterms, read_tuples
 from lutsmith.kernels.planes import BLOCK, WORDS, block_count, encode
 from lutsmith.kernels.threads import for_each
@@ -101,34 +102,32 @@ def _voter(bank: Bank, bit_count: int) -> Voter:
     wires = plane_wires(bank.wires, bit_count)
     match bank:
         case LutBank():
-            wires = np.pad(wires, ((0, 0), (0, MAX_PINS - wires.shape[1])), constant_values=bit_count)
-            entries = np.pad(bank.entries, ((0, 0), (0, (1 << MAX_PINS) - bank.entries.shape[1])))
-            return lut_voter(
-                wires, np.packbits(entries, axis=1, bitorder="little").view("<i8").ravel(), bank.votes
-            )
+            return _lut_voter(bank, wires, bit_count)
         case FilterBank():
             return _filter_voter(bank, wires)
         case MintermBank():
             return _minterm_voter(bank, wires)
 
 
-def lut_voter(wires: Array, truths: Array, votes: Array) -> Voter:
-    """Votes are split into powers of two, so that each class's score is a few weighted counts of tables."""
-    groups, members = [], [np.empty(0, np.int32)]
-    listed = 0
-    sizes, signs = np.abs(votes.T.astype(np.int16)), np.sign(votes.T)
-    for digit in range(int(sizes.max(initial=0)).bit_length()):
-        for sign in (1, -1):
-            voting = (sizes >> digit & 1).astype(bool) & (signs == sign)
-            for voted in np.flatnonzero(voting.any(axis=1)):
-                tables = np.flatnonzero(voting[voted])
-                for start in range(0, len(tables), MAX_GROUP):
-                    some = tables[start : start + MAX_GROUP]
-                    members.append(
-                        np.concatenate([some, np.full(-len(some) % 8, len(wires))], dtype=np.int32)
-                    )
-                    groups.append((voted, sign << digit, listed, listed := listed + len(members[-1])))
-    plan = np.array(groups, np.int64).reshape(-1, 4), np.concatenate(members)
+def _lut_voter(bank: LutBank, wires: Array, zero_plane: int) -> Voter:
+    """Votes are split into powers of two, so that a class's score is a few weighted counts of tables.
+
+    A negative vote counts the inverted output, and the constant that this adds is taken off again.
+    """
+    wires = np.pad(wires, ((0, 0), (0, MAX_PINS - wires.shape[1])), constant_values=zero_plane)
+    entries = np.pad(bank.entries, ((0, 0), (0, (1 << MAX_PINS) - bank.entries.shape[1])))
+    truths = np.packbits(entries, axis=1, bitorder="little").view("<i8").ravel()
+    groups, members, listed = [], [np.empty(0, np.int32)], 0
+    sizes = np.abs(bank.votes.T.astype(np.int16))
+    for digit in range(int(sizes.max()).bit_length()):
+        for voted, voting in enumerate(sizes >> digit & 1):
+            tables = np.flatnonzero(voting)
+            places = np.where(bank.votes[tables, voted] > 0, tables * WORDS, ~(tables * WORDS))
+            for start in range(0, len(places), MAX_COUNT):
+                some = places[start : start + MAX_COUNT]
+                members.append(np.concatenate([some, np.full(-len(some) % 8, len(wires) * WORDS)], dtype=np.int32))
+                groups.append((voted, 1 << digit, listed, listed := listed + len(members[-1])))
+    plan = np.array(groups, np.int64).reshape(-1, 4), np.concatenate(members), bank.vote_range()[0].astype(np.int32)
     return lambda planes, rows, scores: add_lut_votes(planes, rows, wires, truths, *plan, scores)
 
 

@@ -18,6 +18,7 @@ from lutsmith.model.compiled import CompiledModel
 from lutsmith.model.convert import to_codes
 from lutsmith.model.frontend import Frontend
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.trial import Trial
 
 Label = str | int | float | bool
 
@@ -30,6 +31,7 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     class_counts: tuple[int, ...] = ()  # training rows per class
     losses: tuple[float, ...] = ()  # training loss after each epoch or sweep
     validation_accuracy: float | None = None
+    trial: Trial | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +60,8 @@ class Model:
         require(0 < self.logit_scale < math.inf, "logit_scale must be positive")
         freeze(self, "bias", np.int32, classes)
         self.bits.check(self.inputs)
+        row_size = self.frontend and self.frontend.row_size
+        require(row_size in (None, len(self.inputs)), "the front end makes rows of another size than the model reads")
         for bank in self.banks:
             require(
                 bank.classes == classes, "a bank votes for another number of classes than there are labels"
