@@ -1,0 +1,183 @@
+"""NumPy files. Those that are not compressed are memory-mapped, and none is ever unpickled."""
+
+import math
+import struct
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from lutsmith.data.cells import listed
+from lutsmith.data.labels import as_known, classes_of
+from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers
+from lutsmith.data.sources import reading
+from lutsmith.errors import LutsmithError
+from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
+from lutsmith.model.arrays import Array
+from lutsmith.model.frontend import ImageFrontend, TableFrontend
+
+_BATCH_BYTES = 1 << 25
+_ZIP_HEADER = struct.Struct("<26xHH")  # a member's local header, up to the lengths of its name and extras
+
+
+class Arrays(Mapping[str, Array]):
+    """The arrays of an .npz file, of one .npy file, or of a folder of them. Names are in lower case."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if path.is_dir():
+            self.members = {file.stem.lower(): file.name for file in sorted(path.glob("*.npy"))}
+        elif path.suffix.lower() == ".npy":
+            self.members = {"x": ""}
+        else:
+            with reading(str(path)), zipfile.ZipFile(path) as archive:
+                self.members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.members
+
+    def __getitem__(self, key: str) -> Array:
+        member = self.members[key]
+        with reading(str(self.path), ValueError, MemoryError, struct.error):
+            if self.path.is_dir() or not member:
+                return self._mapped(self.path / member, 0, key)
+            with zipfile.ZipFile(self.path) as archive:
+                entry = archive.getinfo(member)
+                with archive.open(entry) as stream:
+                    shape, _, dtype = self._header(stream, key)
+                    if math.prod(shape) * dtype.itemsize > entry.file_size:
+                        raise ValueError(f"array {key!r} is cut short")
+                    # Reading, unlike mapping, checks the checksum.
+                    if entry.compress_type != zipfile.ZIP_STORED or entry.file_size < _BATCH_BYTES:
+                        stream.seek(0)
+                        return npy.read_array(stream, allow_pickle=False)
+            with self.path.open("rb") as file:
+                file.seek(entry.header_offset)
+                skipped = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
+                return self._mapped(self.path, file.tell() + skipped, key)
+
+    def _header(self, stream: object, key: str) -> tuple[tuple[int, ...], bool, np.dtype]:
+        read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0  # type: ignore[arg-type]
+        shape, fortran, dtype = read(stream)  # type: ignore[arg-type]
+        if dtype.hasobject:
+            raise LutsmithError(
+                f"array {key!r} of {self.path} holds pickled objects, which are unsafe to load; "
+                "save it with .astype(float) or .astype(str)"
+            )
+        return shape, fortran, dtype
+
+    def _mapped(self, path: Path, offset: int, key: str) -> Array:
+        with path.open("rb") as file:
+            file.seek(offset)
+            shape, fortran, dtype = self._header(file, key)
+            if not math.prod(shape):
+                return np.empty(shape, dtype)
+            return np.memmap(file, dtype, "r", file.tell(), shape, "F" if fortran else "C")
+
+
+def holds_arrays(path: Path) -> bool:
+    return any(path.glob("*.npy")) if path.is_dir() else path.suffix.lower() in (".npz", ".npy")
+
+
+def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) -> Dataset:
+    options.allow("arrays", "target", "group")
+    target = (options.target or "y").lower()
+    suffix = "_train" if "x_train" in arrays else ""
+    part = _part(arrays, source, suffix, target)
+    assert part.labels is not None
+    classes = classes_of(part.labels, f"array {target + suffix!r} of {source}", "name the labels with --target")
+    groups = None
+    if options.group is not None:
+        group = options.group.lower()
+        key = group + suffix if group + suffix in arrays else group
+        groups = group_numbers(_one_a_row(arrays, source, key, len(part)))
+    shape = part.rows.shape[1:]
+    settings = {"target": target, "group": options.group}
+    frontend: ImageFrontend | TableFrontend = TableFrontend(**settings)
+    if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
+        frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
+    schema = Schema(shape, classes, frontend, _feature_names(arrays, shape))
+    test = array_part(arrays, source, schema, options, labelled=True) if suffix and "x_test" in arrays else None
+    return Dataset(Part(part.rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
+
+
+def array_part(arrays: Mapping[str, Array], source: str, schema: Schema, options: Options, labelled: bool) -> Part:
+    """The test part if there is one, and otherwise what there is."""
+    suffix = next((end for end in ("_test", "", "_train") if "x" + end in arrays), "")
+    stored = ((schema.frontend and schema.frontend.target) or "y").lower()
+    target = (options.target or (stored if stored + suffix in arrays else "y")).lower()
+    part = _part(arrays, source, suffix, target if labelled else None)
+    shape = part.rows.shape[1:]
+    sides = [[side for side in sizes if side != 1] for sizes in (shape, schema.shape)]
+    if math.prod(shape) != math.prod(schema.shape) or (min(map(len, sides)) > 1 and sides[0] != sides[1]):
+        raise LutsmithError(f"each row of {source} has shape {shape}, but the model reads {schema.shape}")
+    if isinstance(schema.frontend, ImageFrontend) and part.rows.dtype.kind == "f":
+        sample = part.rows[:1000]
+        if sample.max() <= 1 and (sample != np.rint(sample)).any():
+            raise LutsmithError(f"the pixels of {source} end at 1, but the model reads 0 to 255; scale them")
+    return Part(part.rows, None if part.labels is None else as_known(part.labels, schema.labels))
+
+
+def in_batches(part: Part) -> Iterator[Part]:
+    step = max(1, min(1 << 18, _BATCH_BYTES // part.rows[0].nbytes)) if isinstance(part.rows, np.ndarray) else len(part)
+    for start in range(0, len(part), step):
+        yield part.take(slice(start, start + step))
+
+
+def _part(arrays: Mapping[str, Array], source: str, suffix: str, target: str | None) -> Part:
+    key = "x" + suffix
+    rows = _array(arrays, source, key)
+    if rows.dtype.kind not in "biuf":
+        raise LutsmithError(f"array {key!r} of {source} holds {rows.dtype}, not numbers; use a CSV for text")
+    if not 2 <= rows.ndim <= 4 or not rows.size:
+        raise LutsmithError(
+            f"array {key!r} of {source} has shape {rows.shape}; it needs at least one row, "
+            "as [rows, columns] or [rows, height, width] with or without channels"
+        )
+    check_limit(len(rows), MAX_ROWS, f"rows in {source}", "use a sample")
+    check_limit(rows[0].size, MAX_FEATURES, f"values in a row of {source}", "reduce them")
+    return Part(rows, None if target is None else _labels(arrays, source, target + suffix, len(rows)))
+
+
+def _labels(arrays: Mapping[str, Array], source: str, key: str, count: int) -> Array:
+    labels = _one_a_row(arrays, source, key, count)
+    if labels.dtype.kind == "S":
+        return np.char.decode(labels, "utf-8", "replace")
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise LutsmithError(f"array {key!r} of {source} has labels that are NaN or infinite; remove those rows")
+    if labels.dtype.kind not in "biufU":
+        raise LutsmithError(f"array {key!r} of {source} holds {labels.dtype}; labels are numbers or text")
+    return labels
+
+
+def _one_a_row(arrays: Mapping[str, Array], source: str, key: str, count: int) -> Array:
+    values = np.asarray(_array(arrays, source, key))
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    elif values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
+        values = values.argmax(axis=1)  # one-hot
+    if values.shape != (count,):
+        raise LutsmithError(f"array {key!r} of {source} has shape {values.shape}, but there are {count:,} rows")
+    return values
+
+
+def _array(arrays: Mapping[str, Array], source: str, key: str) -> Array:
+    if key not in arrays:
+        raise LutsmithError(
+            f"{source} has no array {key!r}, only {listed(list(arrays), 8) or 'nothing'}; "
+            "save x and y, or x_train, y_train, x_test and y_test"
+        )
+    return arrays[key]
+
+
+def _feature_names(arrays: Mapping[str, Array], shape: tuple[int, ...]) -> tuple[str, ...] | None:
+    names = tuple(map(str, arrays["feature_names"].ravel().tolist())) if "feature_names" in arrays else ()
+    return names if shape == (len(names),) == (len(set(names)),) else None

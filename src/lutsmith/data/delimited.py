@@ -1,0 +1,192 @@
+"""CSV and its relatives, a batch at a time.
+
+Arrow parses each batch. One with anything unusual in it first goes through Python's slower, more patient
+reader, which knows the line that a fault is on.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import TextIO
+
+import chardet
+import pyarrow as pa
+import pyarrow.csv
+
+from lutsmith.data.cells import decimal_mark, listed, plain
+from lutsmith.data.layout import Record, edge_columns, find_layout
+from lutsmith.data.parts import Options, note
+from lutsmith.data.sources import File, reading, spread
+from lutsmith.errors import LutsmithError
+from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
+
+BATCH_CHARACTERS = 1 << 23
+
+_HEAD_BYTES = 1 << 22
+_HEAD_LINES = 400
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_NULLS = ["", "NA", "N/A", "NaN", "nan", "?", "null", "NULL", "#N/A"]
+_TOTAL = r"(?:grand )?totals?:?|sum"
+
+
+class DelimitedText:
+    """The layout of one file, and its data rows."""
+
+    def __init__(self, file: File, options: Options, known: Collection[str], separator: str = "") -> None:
+        self.file = file
+        with reading(file.name), file.open() as stream:
+            self.encoding = chardet.detect(
+                stream.read(_HEAD_BYTES), max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS
+            )["encoding"]
+        with self._opened() as text:
+            lines = _head(file.name, text)
+        self.separator = separator or _separator(lines)
+        records, ends = self._head_records(lines)
+        self.layout = layout = find_layout(records, known, options.header)
+        check_limit(layout.width, MAX_FEATURES, f"columns in {file.name}", "keep the useful ones")
+        self.first_line = ends[layout.start]
+        self.header_record = None if layout.header_at is None else records[layout.header_at]
+        self.header_line = "" if layout.header_at is None else lines[ends[layout.header_at]]
+        self.skipped = [
+            self.separator.join(filter(None, record))
+            for at, record in enumerate(records[: layout.start])
+            if at != layout.header_at and "".join(record).strip()
+        ]
+        sample = spread(records[layout.start :], 100)
+        cells = (record[at] for record in sample for at in edge_columns(len(record)))
+        self.decimal = options.decimal or decimal_mark(cells, self.separator)
+
+    def batches(self, text_columns: Collection[int]) -> Iterator[pa.Table]:
+        """The data rows. `text_columns` keep their text even where it looks like numbers."""
+        types = {str(column): pa.string() for column in {*text_columns, *self.layout.text_columns}}
+        separator = re.escape(self.separator)
+        unusual = re.compile(rf'\n(?:[ \t"{separator}]*\n|"?(?i:{_TOTAL})"?{separator})')
+        line = self.first_line
+        with self._opened() as stream:
+            for _ in range(line):
+                stream.readline()
+            while text := stream.read(max(BATCH_CHARACTERS, 4000 * min(self.layout.width, 25_000))):
+                text = (text + stream.readline(MAX_LINE_CHARACTERS)).replace("\0", "")
+                lines = text.count("\n")
+                batch = None
+                if not (self._needs_care(text) or unusual.search("\n" + text.rstrip("\n") + "\n")):
+                    batch = self._parsed(text, types)
+                if batch is None:
+                    text, lines = self._repaired(text, stream, line)
+                    batch = self._parsed(text, types, repaired=True) if text else None
+                line += lines
+                if batch is not None:
+                    yield batch
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
+        name = self.file.name
+        if self.encoding is None:
+            raise LutsmithError(f"{name} is not text; give a CSV, Parquet, xlsx or .npz file, or a folder")
+        try:
+            with reading(name), io.TextIOWrapper(self.file.open(), self.encoding) as stream:
+                yield stream
+        except UnicodeError as error:
+            raise LutsmithError(f"cannot read {name} as text ({error}); save it as UTF-8") from None
+
+    def _reader(self, lines: Iterable[str]) -> "csv._reader":  # type: ignore[name-defined]
+        if self.separator == " ":
+            lines = (line.strip() + "\n" for line in lines)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+
+    def _head_records(self, lines: list[str]) -> tuple[list[Record], list[int]]:
+        """The records, and the number of lines before each and after the last."""
+        reader = self._reader(lines)
+        with reading(self.file.name, csv.Error):
+            read = [(record, reader.line_num) for record in reader]
+        if not any("".join(record).strip() for record, _ in read):
+            raise LutsmithError(f"{self.file.name} is empty; check that it was saved with its rows")
+        return [record for record, _ in read], [0, *(end for _, end in read)]
+
+    def _needs_care(self, text: str) -> bool:
+        if self.separator == " " or (self.header_line and "\n" + self.header_line in text):
+            return True
+        return '"' in text and (text.count('"') % 2 == 1 or f'{self.separator} "' in text)
+
+    def _parsed(self, text: str, types: dict[str, pa.DataType], repaired: bool = False) -> pa.Table | None:
+        content = text.encode()
+        names = list(map(str, range(self.layout.stored_width)))
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=self.decimal or "."),
+            )
+        except pa.ArrowInvalid:
+            if repaired:
+                raise
+            return None
+
+    def _repaired(self, text: str, rest: TextIO, lines_before: int) -> tuple[str, int]:
+        """The batch's data rows, each of the full width, and the number of lines that they took."""
+        name, width = self.file.name, self.layout.stored_width
+        lines = io.StringIO(text).readlines()
+        reader = self._reader(chain(lines, rest))  # a quoted cell may run past the batch's end
+        records, remarks, line = [], [], 0
+        while line < len(lines):
+            where = f"line {lines_before + line + 1:,} of {name}"
+            try:
+                record = next(reader)
+            except csv.Error:
+                record = None
+            if record is None or (reader.line_num > line + 1 and record[-1].count("\n") == reader.line_num - line):
+                raise LutsmithError(f'{where} opens a quote (") that is never closed; close or remove it')
+            line = reader.line_num
+            if record == self.header_record or not "".join(record).strip():
+                continue
+            if len(record) >= self.layout.width and not "".join(record[width:]).strip():
+                records.append(record if len(record) == width else [*record, *[""] * width][:width])
+            elif (len(record) == 1 and width > 2) or record[0].startswith(("#", "```")) or _is_total(record):
+                remarks.append(self.separator.join(record))
+            else:
+                raise LutsmithError(
+                    f"{where} has {len(record)} cells, but the table has {self.layout.width} columns; "
+                    f"correct it, and put quotes around any cell that holds {self.separator!r}"
+                )
+        if records and _is_total(records[-1]) and sum(r[0] == records[-1][0] for r in records) == 1:
+            remarks.append(self.separator.join(records.pop()))
+        if remarks:
+            note(f"{name}: skipped lines that are not data: {listed(remarks, 3)}")
+        output = io.StringIO()
+        csv.writer(output, delimiter=self.separator, lineterminator="\n").writerows(records)
+        return output.getvalue(), line
+
+
+def _is_total(record: Record) -> bool:
+    return bool(re.fullmatch(_TOTAL, plain(record[0])))
+
+
+def _head(name: str, stream: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < _HEAD_LINES and (size < _HEAD_BYTES // 4 or len(lines) < 8):
+        if not (line := stream.readline(MAX_LINE_CHARACTERS + 1)):
+            break
+        check_limit(len(line), MAX_LINE_CHARACTERS, f"characters on a line of {name}", "is it a table?")
+        lines.append(line.replace("\0", ""))
+        size += len(line)
+    return lines
+
+
+def _separator(head: list[str]) -> str:
+    lines = [line[:1000].rstrip("\n") for line in head if line.strip()][-50:]
+
+    def is_common(separator: str) -> bool:
+        return 2 * sum(separator in line.strip(" ") for line in lines) > len(lines)
+
+    candidates = list(filter(is_common, ",;\t|")) or list(filter(is_common, " ")) or [","]
+    if len(candidates) == 1:
+        return candidates[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
+    return dialect.delimiter if dialect and dialect.delimiter else candidates[-1]

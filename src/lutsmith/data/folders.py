@@ -1,0 +1,188 @@
+"""Folders of pictures, sounds or recordings, labelled by the folder that each is in or by its name."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from lutsmith.data import tables
+from lutsmith.data.cells import listed, tidy
+from lutsmith.data.columns import Words
+from lutsmith.data.labels import as_known, classes_of, training_labels
+from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers, note
+from lutsmith.data.sources import File, read_each
+from lutsmith.errors import LutsmithError
+from lutsmith.model.arrays import Array
+from lutsmith.model.frontend import AudioFrontend, Frontend, ImageFrontend, WindowFrontend
+
+# Each is a module with SUFFIXES, OPTIONS, `design` and `read`.
+_MEDIA = {ImageFrontend: "images", AudioFrontend: "audio", WindowFrontend: "recordings"}
+_TRAIN = ("train", "training")
+_TEST = ("test", "testing", "val", "valid", "validation", "dev")  # the first that exists is the test part
+_FILES_A_BATCH = 1024
+
+
+def reads_files(schema: Schema) -> bool:
+    """Whether the model's rows are made from whole files."""
+    return type(schema.frontend) in _MEDIA
+
+
+def is_media(file: File) -> bool:
+    return file.suffix in _medium("images").SUFFIXES + _medium("audio").SUFFIXES
+
+
+def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dataset:
+    kind = max(_MEDIA.values(), key=lambda kind: len(_of_kind(files, kind, plain_text=False)))
+    kind = kind if _of_kind(files, kind, plain_text=False) else "recordings"
+    medium = _medium(kind)
+    options.allow(f"a folder of {kind}", "target", "group", *medium.OPTIONS)
+    train_files, test_files = _divided(sorted(_usable(files, kind, source), key=lambda file: file.path))
+    texts = _labels(train_files, source, options.target)
+    if len(set(texts)) == 1:
+        raise LutsmithError(
+            f"{source} needs a folder for each class, but all its {kind} are in {texts[0]!r}; if names such "
+            "as 7_anna_12 hold the label, give its place in them, as in --target 1"
+        )
+    distinct, codes = np.unique(texts, return_inverse=True)
+    labels = training_labels(Words(codes, distinct.tolist()), str(source))
+    groups = group_numbers(_fields(train_files, options.group, "--group")) if options.group else None
+
+    frontend, description, decisions = medium.design(train_files, options)
+    frontend = msgspec.structs.replace(frontend, target=options.target, group=options.group)
+    train = read_files(train_files, frontend, options, labels, groups)
+    if lost := sorted(set(labels.tolist()) - set(np.unique(train.labels).tolist())):  # type: ignore[arg-type]
+        raise LutsmithError(f"no recording of {listed(lost)} fills a window; give a shorter --window")
+    assert train.labels is not None
+    classes = classes_of(train.labels, str(source), "put each class's files in one folder")
+    schema = Schema(train.rows.shape[1:], classes, frontend, getattr(frontend, "names", None))
+    test = None
+    if test_files:
+        known = as_known(np.array(_labels(test_files, source, options.target)), classes)
+        test = read_files(test_files, frontend, options, known)
+        if options.group:
+            _check_apart(train_files, test_files, options.group)
+    return Dataset(train, test, schema, description, tuple(decisions))
+
+
+def folder_parts(
+    files: Sequence[File], source: Path, schema: Schema, options: Options, labelled: bool
+) -> Iterator[Part]:
+    """The test folder's rows if there is one, and otherwise all."""
+    frontend = schema.frontend
+    assert frontend is not None
+    kind = _MEDIA[type(frontend)]
+    train_files, test_files = _divided(files if source.is_file() and len(files) == 1 else _usable(files, kind, source))
+    files = test_files or train_files
+    labels = None
+    if labelled:
+        in_name = frontend.target if (frontend.target or "").isdecimal() else None
+        labels = as_known(np.array(_labels(files, source, options.target or in_name)), schema.labels)
+    rows = 0
+    for start in range(0, len(files), _FILES_A_BATCH):
+        batch = slice(start, start + _FILES_A_BATCH)
+        part = read_files(files[batch], frontend, options, None if labels is None else labels[batch])
+        rows += len(part)
+        if len(part):
+            yield replace(part, groups=None)
+    if not rows:
+        raise LutsmithError(f"no recording in {source} fills a window; give longer ones")
+
+
+def read_files(
+    files: Sequence[File],
+    frontend: Frontend,
+    options: Options,
+    labels: Array | None = None,
+    groups: Array | None = None,
+) -> Part:
+    """`labels` and `groups` have one entry a file. Windows of one file always share a group."""
+    parts = read_each(files, partial(_medium(_MEDIA[type(frontend)]).read, frontend, options=options))
+    owners = np.repeat(np.arange(len(files)), list(map(len, parts)))
+    if groups is None and len(owners) > len(set(owners.tolist())):
+        groups = np.arange(len(files))
+    return replace(
+        Part.join(parts),
+        labels=None if labels is None else labels[owners],
+        groups=None if groups is None else groups[owners],
+        files=np.array([str(file.path) for file in files], object)[owners],
+    )
+
+
+def _medium(kind: str) -> Any:
+    return import_module(f"lutsmith.data.{kind}")
+
+
+def _of_kind(files: Sequence[File], kind: str, plain_text: bool = True) -> list[File]:
+    suffixes = _medium(kind).SUFFIXES
+    found = [file for file in files if file.suffix in suffixes]
+    if not found and plain_text and kind == "recordings":
+        return [file for file in files if file.suffix in tables.PLAIN_SUFFIXES]
+    return found
+
+
+def _usable(files: Sequence[File], kind: str, source: Path) -> list[File]:
+    found = _of_kind(files, kind)
+    if not found:
+        raise LutsmithError(
+            f"{source} holds no {kind}; lutsmith reads a folder for each class, of PNG or JPEG pictures, "
+            "WAV sounds or CSV recordings, and a model reads the kind that it was trained on"
+        )
+    folders, paths = {file.path.parent for file in found}, {file.path for file in found}
+    others = Counter(f.suffix or f.path.name for f in files if f.path not in paths and f.path.parent in folders)
+    if others:
+        note(f"{source}: skipped {others.total():,} files that are not {kind}: {listed(list(others))}")
+    return found
+
+
+def _depth(files: Sequence[File]) -> int:
+    """How many leading folders all the files share."""
+    return len(PurePosixPath(posixpath.commonpath({file.path.parent for file in files})).parts)
+
+
+def _divided(files: Sequence[File]) -> tuple[Sequence[File], Sequence[File]]:
+    """The training and test files, if the top folders are named as such."""
+    depth = _depth(files)
+    tops = [file.path.parts[depth].lower() if len(file.path.parts) > depth + 1 else "" for file in files]
+    test = next((name for name in _TEST if name in tops), None)
+    if test is None or not set(tops) & set(_TRAIN) or set(tops) - {*_TRAIN, *_TEST, ""}:
+        return files, []
+    if unused := sorted(set(tops) - {*_TRAIN, test, ""}):
+        note(f"the folder {test!r} is the test part, so {listed(unused)} is not used")
+    pairs = list(zip(files, tops, strict=True))
+    return [file for file, top in pairs if top in _TRAIN], [file for file, top in pairs if top == test]
+
+
+def _labels(files: Sequence[File], source: Path, field: str | None) -> list[str]:
+    if field is not None:
+        return _fields(files, field, "--target")
+    depth = _depth(files)
+    loose = [file for file in files if len(file.path.parts) == depth + 1]
+    if len(loose) == len(files):
+        outer = source.resolve() if source.is_dir() else source.resolve().parent
+        return [tidy(files[0].path.parent.name or outer.name)] * len(files)
+    if loose:
+        raise LutsmithError(f"{loose[0].name} is in no class's folder; move it into one, or out of {source}")
+    return [tidy(file.path.parts[depth]) for file in files]
+
+
+def _fields(files: Sequence[File], field: str, option: str) -> list[str]:
+    names = [file.path.stem.split("_") for file in files]
+    for file, parts in zip(files, names, strict=True):
+        if not field.isdecimal() or not 1 <= int(field) <= len(parts):
+            raise LutsmithError(
+                f"for a folder, {option} counts the parts of a file's name between underscores; "
+                f"{file.name} has parts 1 to {len(parts)}, not {field!r}"
+            )
+    return [tidy(parts[int(field) - 1]) for parts in names]
+
+
+def _check_apart(train: Sequence[File], test: Sequence[File], field: str) -> None:
+    if shared := sorted(set(_fields(train, field, "--group")) & set(_fields(test, field, "--group"))):
+        note(f"groups {listed(shared)} are in both the training and the test folder, which flatters the score")

@@ -1,0 +1,136 @@
+"""Text files, workbooks, Parquet files and data frames as one kind of table: batches of Arrow columns."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from lutsmith.data.cells import listed, match, name_key, tidy
+from lutsmith.data.delimited import DelimitedText
+from lutsmith.data.parts import Options
+from lutsmith.data.sources import File, reading
+from lutsmith.errors import LutsmithError
+from lutsmith.model.convert import column_names
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
+PLAIN_SUFFIXES = (".txt", ".dat", ".data", ".log")  # tables, or else a folder's notes
+
+_BATCH_CELLS = 1 << 22
+_LABEL_NAMES = ("label", "class", "target", "y")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: Sequence[str] | None
+    width: int
+    # Takes the columns that must keep their text even where it looks like numbers.
+    batches: Callable[[Collection[int]], Iterator[pa.Table]]
+    decimal: str | None = "."
+    remarks: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """A distinct name for every column."""
+        names: dict[str, None] = {}
+        uses: Counter[str] = Counter()
+        for given, numbered in zip(self.header or [""] * self.width, numbered_names(self.width), strict=True):
+            name = base = given or numbered
+            while name in names:
+                uses[base] += 1
+                name = f"{base} ({uses[base] + 1})"
+            names[name] = None
+        return tuple(names)
+
+    def find(self, wanted: str, option: str) -> int:
+        """The column that an option names, or gives the number of."""
+        [at] = match([wanted], self.names, name_key)
+        if at is None and wanted.isdecimal() and 1 <= int(wanted) <= self.width:
+            return int(wanted) - 1
+        if at is None:
+            choice = f"it has {listed(self.names, 20)}" if self.header else f"give a number, 1 to {self.width}"
+            raise LutsmithError(f"{self.name} has no column {wanted!r} for {option}; {choice}")
+        return at
+
+    def usual_target(self, among: Sequence[int]) -> int:
+        """The column with a name that labels often have, or else the last. `y` beside `x` is an axis."""
+        keys = {name_key(self.names[at]): at for at in among}
+        usual = (keys[key] for key in _LABEL_NAMES if key in keys and not (key == "y" and "x" in keys))
+        return next(usual, among[-1])
+
+
+def numbered_names(width: int) -> tuple[str, ...]:
+    return tuple(f"column {number}" for number in range(1, width + 1))
+
+
+def open_table(file: File, options: Options, known: Collection[str] = ()) -> Table:
+    """`known` are names that the header is likely to have."""
+    if file.suffix in PARQUET_SUFFIXES:
+        return _parquet(file)
+    if file.suffix in WORKBOOK_SUFFIXES:
+        return _workbook(file, options, known)
+    if file.suffix in (".json", ".jsonl", ".xml", ".html", ".arff", ".pkl", ".pickle", ".h5", ".mat", ".lut"):
+        raise LutsmithError(f"{file.name} is not data that lutsmith reads; give CSV, Parquet, xlsx or .npz")
+    return _delimited(DelimitedText(file, options, known))
+
+
+def frame_table(frame: Any) -> Table:
+    def column(cells: Any) -> pa.Array:
+        return pa.array(cells.astype("string") if cells.dtype == object else cells, from_pandas=True)
+
+    def batches(_: Collection[int]) -> Iterator[pa.Table]:
+        with reading("the data frame", pa.ArrowException):
+            yield pa.table({str(at): column(cells) for at, (_, cells) in enumerate(frame.items())})
+
+    names = column_names(frame)
+    return Table("the data frame", names and list(map(tidy, names)), frame.shape[1], batches)
+
+
+def _delimited(text: DelimitedText) -> Table:
+    name, layout = text.file.name, text.layout
+    remarks = (f"{name}: skipped lines above the data: {listed(text.skipped, 3)}",) if text.skipped else ()
+    return Table(name, layout.header, layout.width, text.batches, text.decimal, remarks)
+
+
+def _workbook(file: File, options: Options, known: Collection[str]) -> Table:
+    """A sheet has titles, gaps and totals as CSV does, so it is read as the CSV that it would be saved as."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with reading(file.name, CalamineError):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        rows = sheet.to_python()
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+    )
+    saved = file.holding(text.getvalue().encode("utf-8-sig"))
+    table = _delimited(DelimitedText(saved, replace(options, decimal="."), known, separator=","))
+    if sum(other.height > 0 for other in sheets) == 1:
+        return table
+    return replace(table, remarks=(f"{file.name}: read its largest sheet, {sheet.name!r}", *table.remarks))
+
+
+def _parquet(file: File) -> Table:
+    import pyarrow.parquet
+
+    with reading(file.name, pa.ArrowException, OSError), file.open() as stream:
+        names = pyarrow.parquet.read_schema(stream).names
+
+    def batches(_: Collection[int]) -> Iterator[pa.Table]:
+        with reading(file.name, pa.ArrowException, OSError), file.open() as stream:
+            source = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+            for batch in source.iter_batches(max(1024, _BATCH_CELLS // len(names))):
+                yield pa.Table.from_batches([batch])
+
+    # pandas stores an index that has no name as a column with this one.
+    header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
+    return Table(file.name, header, len(names), batches)
