@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from lutsmith.cli.synth import synth
 from lutsmith.errors import LutsmithError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(synth)
 
 
 def main() -> None:

@@ -37,9 +37,7 @@ class Counter:
     @cached_property
     def heights(self) -> tuple[int, ...]:
         """The bits taken from each column, lowest first."""
-        taken = [
-            bits + addend for g in self.groups for bits, addend in zip(g.counted, g.addends, strict=True)
-        ]
+        taken = [bits + addend for g in self.groups for bits, addend in zip(g.counted, g.addends, strict=True)]
         return (taken[0] + self.carry_in, *taken[1:])
 
     @cached_property

@@ -1,0 +1,139 @@
+"""The serial core: one table read in every cycle, into a counter for each class.
+
+The row, the wiring and the tables are all in memories. So there is one comparator for each pin and one hash
+unit for each bank, however many tables share them.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lutsmith.model.arrays import Array
+from lutsmith.model.banks import UNWIRED, Bank, FilterBank, LutBank, MintermBank
+from lutsmith.model.bits import Bits
+from lutsmith.model.core import Model
+from lutsmith.targets.verilog.core import Core
+from lutsmith.targets.verilog.cuckoo import place_keys
+from lutsmith.targets.verilog.layout import Layout, field_bits, hex_lines, hex_words, index_width, memory_file
+from lutsmith.targets.verilog.options import VerilogOptions
+from lutsmith.targets.verilog.syntax import Format, render
+from lutsmith.targets.verilog.tables import minterm_module
+
+_ARGMAX_TURNAROUND = 2  # cycles, besides one for each class, for which the scores must stay put
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """The hardware of one bank."""
+
+    name: str
+    first: int  # its first table, counted through all banks
+    tables: int
+    pins: int
+    reads: int
+
+    @property
+    def table_bits(self) -> int:
+        return index_width(self.tables)
+
+
+def serial_core(model: Model, options: VerilogOptions, layout: Layout) -> Core:
+    prefix = options.prefix
+    # With no tables at all, one that never votes gives the sequencer a step to take.
+    banks = model.banks or (LutBank(np.array([[UNWIRED]]), np.zeros((1, 2), bool), np.zeros((1, layout.classes), int)),)
+    units = _units(prefix, banks)
+    steps = sum(unit.tables * unit.reads for unit in units)
+    period = max(steps, layout.classes + _ARGMAX_TURNAROUND)
+    vote = Format.spanning(0, *map(_vote_values, banks))
+    vote = Format(min(vote.width, layout.score.width), vote.signed)
+    tables = units[-1].first + units[-1].tables
+    values = {
+        "p": prefix,
+        "layout": layout,
+        "units": units,
+        "tables": tables,
+        "table_bits": index_width(tables),
+        "read_bits": index_width(max(unit.reads for unit in units)),
+        "pins": max(unit.pins for unit in units),
+        "vote": vote,
+    }
+    encoder, wiring = _encoder(model, banks, layout, values | {"rest": period - steps})
+    files, modules = {f"{prefix}_wiring.hex": wiring}, [encoder, render("serial_tables.v", **values)]
+    for unit, bank in zip(units, banks, strict=True):
+        template, details, contents = _bank(unit, bank, vote, options)
+        modules.append(render(template, unit=unit, bank=bank, **values, **details))
+        files |= {f"{unit.name}_{name}.hex": text for name, text in contents.items()}
+    starts = (model.bias.astype(np.int64) - layout.score.offset).tolist()
+    cycles = {"encoder": steps + 4, "tables": 3, "counting": 1, "argmax": layout.classes + 1}
+    files[f"{prefix}_core.v"] = render("serial_core.v", period=period, latency=sum(cycles.values()), **values)
+    files[f"{prefix}_parts.v"] = render("serial_parts.v", modules=modules, starts=starts, **values)
+    return Core(files, cycles, max(period, layout.beats))
+
+
+def reads_per_table(bank: Bank) -> int:
+    return len(bank.hashes) if isinstance(bank, FilterBank) else 1
+
+
+def _units(prefix: str, banks: tuple[Bank, ...]) -> list[_Unit]:
+    firsts = np.cumsum([0, *(len(bank.wires) for bank in banks)]).tolist()
+    return [
+        _Unit(f"{prefix}_bank{number}", firsts[number], len(bank.wires), bank.wires.shape[1], reads_per_table(bank))
+        for number, bank in enumerate(banks)
+    ]
+
+
+def _vote_values(bank: Bank) -> Any:
+    if isinstance(bank, LutBank):
+        return bank.votes
+    return (-1, 1) if isinstance(bank, MintermBank) and bank.signed else 1
+
+
+def _encoder(model: Model, banks: tuple[Bank, ...], layout: Layout, values: dict[str, Any]) -> tuple[str, str]:
+    """The module, and its wiring: for each table, what each of its pins tests."""
+    inputs = model.inputs
+    bits = Bits.join(model.bits, Bits.on_columns([0], [inputs.highest[0] + 1]))  # UNWIRED picks the last
+    spare = [((0, 0), (0, values["pins"] - bank.wires.shape[1])) for bank in banks]
+    wires = np.concatenate([np.pad(b.wires, pad, constant_values=UNWIRED) for b, pad in zip(banks, spare, strict=True)])
+    tests = bits.take(wires.ravel())
+    code = Format.spanning(inputs.lowest, inputs.highest)
+    total = Format.spanning(inputs.lowest, inputs.highest, *tests.sum_range(inputs), tests.constants)
+    lane_bits, beat_bits = (layout.bus // layout.lane).bit_length() - 1, index_width(layout.beats)
+    terms = tests.columns.shape[1]
+    fields = np.column_stack([tests.constants, tests.equals, tests.columns, tests.signs[:, 1:]])
+    widths = [total.width, 1] + [beat_bits + lane_bits] * terms + [2] * (terms - 1)
+    wiring = memory_file(field_bits(fields, widths).reshape(len(wires), -1))
+    details = {"lane_bits": lane_bits, "beat_bits": beat_bits, "terms": terms, "test_bits": sum(widths)}
+    return render("serial_encoder.v", code=code, total=total, **details, **values), wiring
+
+
+def _bank(unit: _Unit, bank: Bank, vote: Format, options: VerilogOptions) -> tuple[str, dict[str, Any], dict[str, str]]:
+    """The template of a bank's module, what else that needs, and the contents of its memories."""
+    match bank:
+        case LutBank():
+            votes = hex_lines(bank.votes, [vote.width] * bank.classes)
+            return "serial_luts.v", {}, {"entries": memory_file(bank.entries.reshape(-1, 1)), "votes": votes}
+        case FilterBank():
+            places = np.arange(index_width(bank.entries.shape[1]))
+            masks = [hex_words(words >> places[:, None] & 1 > 0) for words in bank.hashes]
+            return (
+                "serial_filters.v",
+                {"masks": masks},
+                {"entries": memory_file(bank.entries.reshape(-1, bank.classes))},
+            )
+        case MintermBank() if options.minterms == "logic":
+            lists = [minterm_module(f"{unit.name}_t{table}", bank, table) for table in range(unit.tables)]
+            return "serial_minterm_logic.v", {"lists": lists}, {}
+        case MintermBank():
+            return "serial_minterm_ram.v", *_minterm_memories(unit, bank)
+
+
+def _minterm_memories(unit: _Unit, bank: MintermBank) -> tuple[dict[str, Any], dict[str, str]]:
+    cuckoo = place_keys(
+        field_bits(np.column_stack([bank.minterms.view(np.int64), bank.minterm_tables]), [unit.pins, unit.table_bits])
+    )
+    ways, slot_bits, tag_bits = cuckoo.masks.shape
+    words: Array = np.zeros((ways, 1 << slot_bits, bank.classes + tag_bits + 1), bool)
+    words[cuckoo.ways, cuckoo.slots] = np.column_stack([bank.entries, cuckoo.tags, np.ones(len(cuckoo.tags), bool)])
+    details = {"masks": list(map(hex_words, cuckoo.masks)), "slot_bits": slot_bits, "tag_bits": tag_bits}
+    return details, {f"way{way}": memory_file(words[way]) for way in range(ways)}

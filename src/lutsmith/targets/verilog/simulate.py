@@ -1,0 +1,112 @@
+"""Simulating an export folder, with Icarus Verilog, Verilator or Yosys."""
+
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from lutsmith.errors import LutsmithError, MissingTool
+from lutsmith.model.area import lut_count
+from lutsmith.model.arrays import Array
+from lutsmith.model.core import Model
+from lutsmith.targets.base import Answers, Mismatch
+from lutsmith.targets.programs import find_program, run_program
+from lutsmith.targets.verilog.design import Design
+from lutsmith.targets.verilog.layout import Layout
+from lutsmith.targets.verilog.options import VerilogOptions
+from lutsmith.targets.verilog.serial import reads_per_table
+from lutsmith.targets.verilog.yosys import has_yosys, run_yosys, working_copy, yosys_name
+
+# Times are rough, and serve only to choose a simulator and a number of rows.
+_BUDGET_SECONDS = 60
+_VERILATOR_BUILD_SECONDS = 15
+_SLOWDOWNS = {"verilator": 1 / 100, "icarus": 1, "yosys": 20}
+_FEWEST_ROWS = 16
+
+
+def simulate(
+    folder: Path, model: Model, options: VerilogOptions, codes: Array, simulator: str | None = None
+) -> Answers:
+    """Run the folder's circuit on these rows. The test bench is a fresh one, which prints every result."""
+    simulator = simulator or _fastest(model, options, len(codes))
+    if simulator not in _SIMULATORS:
+        raise LutsmithError(f"there is no simulator {simulator!r}; choose one of {', '.join(_SIMULATORS)}")
+    design = Design(model, options)
+    with working_copy(folder, design.simulated + design.memories) as scratch:
+        for name, text in design.bench_files(codes, echo=True).items():
+            (scratch / name).write_text(text)
+        tool, output = _SIMULATORS[simulator](design, scratch, len(codes))
+    if re.search(r"^result \w*[xXzZ]", output, re.MULTILINE):
+        raise Mismatch(f"the circuit gave undefined bits in {tool}; delete it and export again")
+    words = [int(word, 16) for word in re.findall(r"^result ([0-9a-f]+)$", output, re.MULTILINE)]
+    scores, classes = design.layout.read_results(words)
+    wrong_results = re.search(f"^row .*: the {'stream' if options.serial else 'core'} gave", output, re.MULTILINE)
+    if not wrong_results and f"PASS: {len(codes)} rows" not in output:  # the verifier explains wrong results
+        complaint = re.search(r"^(?:row \d+:|the \w+'s|FAIL).*", output, re.MULTILINE)
+        raise Mismatch(f"the test bench failed in {tool}: {complaint[0] if complaint else 'it gave no verdict'}")
+    bench = design.bench(len(codes))
+    note = f"{bench.streamed:,} rows went through the AXI4-Stream wrapper, {bench.stalled} of them with stalls."
+    return Answers(scores, classes, tool, (note,))
+
+
+def row_budget(model: Model, options: VerilogOptions) -> int:
+    slowdown = _SLOWDOWNS[_fastest(model, options, rows=10**9)]
+    return max(_FEWEST_ROWS, int(_BUDGET_SECONDS / (slowdown * _icarus_seconds(model, options))))
+
+
+def _icarus_seconds(model: Model, options: VerilogOptions) -> float:
+    """For one row."""
+    layout = Layout.of(model, options.bus_width)
+    if not options.serial:
+        return 1e-6 * (50 + 3 * lut_count(model) + layout.row_bits / 20)
+    steps = sum(len(bank.wires) * reads_per_table(bank) for bank in model.banks)
+    testers = max((bank.wires.shape[1] for bank in model.banks), default=1) * model.bits.columns.shape[1]
+    lists = model.table_count * (options.minterms == "logic")
+    return 1e-6 * max(steps, layout.beats, layout.classes) * (30 + 5 * testers + 2 * layout.classes + 4 * lists)
+
+
+def _fastest(model: Model, options: VerilogOptions, rows: int) -> str:
+    """Verilator's build pays off only for a small circuit that runs for many cycles."""
+    icarus, verilator = shutil.which("iverilog"), shutil.which("verilator")
+    small = options.serial and options.minterms == "ram"
+    if verilator and small and rows * _icarus_seconds(model, options) > _VERILATOR_BUILD_SECONDS:
+        return "verilator"
+    if icarus or verilator:
+        return "icarus" if icarus else "verilator"
+    if not has_yosys():
+        raise MissingTool.extra("simulating Verilog without Icarus Verilog or Verilator", "hardware")
+    return "yosys"
+
+
+def _icarus(design: Design, scratch: Path, rows: int) -> tuple[str, str]:
+    compiler, runner = find_program("iverilog", "iverilog"), find_program("vvp", "iverilog")
+    top = f"{design.options.prefix}_tb"
+    run_program([compiler, "-g2005", "-s", top, "-o", "bench", *design.simulated], scratch, "compiling the Verilog")
+    return "Icarus Verilog", run_program([runner, "-n", "bench"], scratch, "simulating")
+
+
+def _verilator(design: Design, scratch: Path, rows: int) -> tuple[str, str]:
+    level = "-O1" if design.options.serial else "-O0"  # a parallel core takes longer to compile than to run
+    command = [find_program("verilator", "verilator g++ make"), "--binary", "-j", "0", "-Wno-fatal", "-o", "bench"]
+    command += ["--top-module", f"{design.options.prefix}_tb", "-MAKEFLAGS", f"OPT_FAST={level} OPT_GLOBAL=-O0"]
+    run_program(command + design.simulated, scratch, "compiling the Verilog")
+    return "Verilator", run_program([scratch / "obj_dir" / "bench"], scratch, "simulating")
+
+
+def _yosys(design: Design, scratch: Path, rows: int) -> tuple[str, str]:
+    commands = [
+        f"read_verilog {' '.join(design.simulated)}",
+        f"hierarchy -check -top {design.options.prefix}_tb",
+        "proc",
+        "memory_collect",
+        f"sim -clock clk -n {design.bench(rows).cycles + 2}",
+    ]
+    output = run_yosys(commands, scratch, "simulating")
+    return yosys_name(), output
+
+
+_SIMULATORS: dict[str, Callable[[Design, Path, int], tuple[str, str]]] = {
+    "icarus": _icarus,
+    "verilator": _verilator,
+    "yosys": _yosys,
+}
