@@ -9,6 +9,7 @@ MAX_CATEGORIES = 10_000
 MAX_BITS = 16_000_000
 MAX_TABLES = 1_000_000
 MAX_MODEL_BYTES = 1 << 30  # in memory, where a table entry takes a byte
+MAX_TRAINING_BYTES = 4 << 30  # of counters, or of latent entries with their optimiser state
 MAX_TUPLE_SIZE = 64  # a tuple is one machine word
 MAX_HASHES = 16
 MAX_ENTRIES = 1 << 16  # per filter, so that an address is 16 bits

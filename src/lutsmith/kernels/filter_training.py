@@ -8,20 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lutsmith.kernels.adam import add_gradient, corrected, descend, fetch_entry, new_gradients
 from lutsmith.kernels.compile import Array, inline, kernel
-from lutsmith.kernels.filters import LANES, row_votes
-from lutsmith.kernels.simd import absolute, from_mask, load, prefetch, select, splat, sqrt, store, to_mask
+from lutsmith.kernels.filters import LANES, NO_DROPOUT, row_votes
+from lutsmith.kernels.simd import from_mask, load, select, store
 from lutsmith.kernels.threads import claim, finish
 
 SUM, MINIMUM, PRODUCT = range(3)
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-_TINY = 1e-30  # keeps Adam's moments out of the subnormal range, where arithmetic is slow
 
 
 class Filters(NamedTuple):
-    """One bank in training."""
+    """Tables in training."""
 
-    state: Array  # float32[groups, tables * entries, 3, LANES]: latent entry, and Adam's two moments
+    state: Array  # float32[groups, tables * entries, 3, LANES]; see `adam`
     masks: Array  # uint16[groups, tables * entries]: which latent entries are positive
     bias: Array  # int32[classes]
     kept: Array  # dropout masks; see `row_votes`
@@ -46,9 +45,7 @@ class Chunk(NamedTuple):
 
 
 @inline
-def _errors(
-    net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array, active: Array, scores: Array
-) -> int:
+def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array, active: Array, scores: Array) -> int:
     """List the batch's unsettled rows in `active`, with the loss's gradient by their votes in `errors`."""
     first = batch * chunk.batch_size
     size, classes = min(chunk.batch_size, len(chunk.targets) - first), len(net.bias)
@@ -89,20 +86,6 @@ def _reached(net: Filters, chunk: Chunk, masks: Array, base: int, table: int, re
     return others | ~np.int64(masks[base + chunk.addresses[table * net.reads + read, row]])
 
 
-@inline
-def _adam(state: Array, entry: int, gradients: Array, slot: int, step_size: float, epsilon: float) -> int:
-    """Update one entry for a group of classes, and return its new mask."""
-    at = entry * 3 * LANES
-    gradient = load(gradients, slot * LANES, LANES)
-    mean = load(state, at + LANES, LANES) * BETA1 + gradient * (1 - BETA1)
-    square = load(state, at + 2 * LANES, LANES) * BETA2 + (gradient * gradient * (1 - BETA2) + _TINY)
-    latent = min(max(load(state, at, LANES) - mean * step_size / (sqrt(square) + epsilon), -1), 1)
-    store(state, at, latent)
-    store(state, at + LANES, select(absolute(mean) > _TINY, mean, 0))
-    store(state, at + 2 * LANES, square)
-    return to_mask(latent > 0)
-
-
 @kernel
 def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None:
     """Learn a chunk, batch by batch. Every thread calls this with the same relay."""
@@ -112,8 +95,7 @@ def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None
     batches = (len(chunk.targets) + chunk.batch_size - 1) // chunk.batch_size
     errors = np.zeros((chunk.batch_size, groups * LANES), np.float32)
     active, scores = np.empty(chunk.batch_size, np.uint32), np.empty(len(net.bias), np.int32)
-    gradients = np.zeros((chunk.batch_size * reads, LANES), np.float32)
-    touched, slots = np.empty(chunk.batch_size * reads, np.uint16), np.zeros(length, np.uint32)
+    gradients = new_gradients(chunk.batch_size * reads, length)
     while True:
         # Step s updates a part's tables from batch s - 1, then reads them for batch s.
         step, part = claim(relay, thread, batches + 1)
@@ -121,8 +103,7 @@ def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None
             return
         span = (tables * part // len(relay), tables * (part + 1) // len(relay))
         count = _errors(net, chunk, step - 1, part == 0, errors, active, scores) if step else 0
-        correction = np.sqrt(1 - BETA2 ** np.float64(chunk.batches_before + step))
-        step_size = chunk.rate * correction / (1 - BETA1 ** np.float64(chunk.batches_before + step))
+        step_size, epsilon = corrected(chunk.rate, chunk.batches_before + step)
         for group in range(groups):
             state, masks = net.state[group], net.masks[group]
             for table in range(span[0], span[1] if count else 0):
@@ -131,41 +112,37 @@ def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None
                 for read in range(reads):
                     for index in range(count):
                         row = active[index]
-                        coming = (
-                            (ahead * length + addresses[np.uint64(ahead * reads + read), row]) * 3 * LANES
-                        )
-                        for line in range(3):
-                            prefetch(state, coming + line * LANES)
-                        passes = np.int64(
-                            kept[np.uint64((chunk.phases[row] + group * tables + table) & len(kept) - 1)]
-                        )
+                        fetch_entry(state, ahead * length + addresses[np.uint64(ahead * reads + read), row])
+                        phase = chunk.phases[row] + group * tables + table
+                        passes = np.int64(kept[np.uint64(phase & len(kept) - 1)])
                         if net.relaxation != SUM:
                             passes &= _reached(net, chunk, masks, base, table, read, row)
-                        error = select(
-                            from_mask(np.uint16(passes)),
-                            load(errors, (index * groups + group) * LANES, LANES),
-                            0,
-                        )
+                        error = load(errors, (index * groups + group) * LANES, LANES)
+                        error = select(from_mask(np.uint16(passes)), error, 0)
                         address = addresses[np.uint64(table * reads + read), row]
-                        fresh = slots[address] == 0
-                        touched[np.uint64(used)] = address
-                        used += fresh
-                        slots[address] += used * fresh
-                        at = (slots[address] - 1) * LANES
-                        store(gradients, at, load(gradients, at, LANES) + error)
-                for slot in range(used):
-                    entry = np.uint64(base + touched[slot])
-                    masks[entry] = _adam(
-                        state, np.int64(entry), gradients, slot, step_size, EPSILON * correction
-                    )
-                    store(gradients, slot * LANES, splat(np.float32(0), LANES))
-                    slots[touched[slot]] = 0
+                        used = add_gradient(gradients, used, address, error)
+                descend(state, masks, base, gradients, used, step_size, epsilon)
             first = step * chunk.batch_size
             for row in range(first, min(first + chunk.batch_size, len(chunk.targets))):
                 phase = chunk.phases[row] + group * tables
-                votes = row_votes(
-                    masks, length, addresses, row, span, reads, net.relaxation == SUM, kept, phase
-                )
+                votes = row_votes(masks, length, addresses, row, span, reads, net.relaxation == SUM, kept, phase)
                 place = ((step % 2 * len(relay) + part) * chunk.batch_size + row - first) * groups + group
                 store(chunk.votes, place * LANES, votes)
         finish(relay, step, part)
+
+
+@kernel
+def add_table_votes(net: Filters, addresses: Array, targets: Array, own: Array, every: Array) -> None:
+    """Add up each table's votes, `[tables, groups * LANES]`: from the rows of the class, and from every row."""
+    length = net.masks.shape[1] // len(own)
+    votes = np.empty(LANES, np.int32)
+    for group in range(len(net.masks)):
+        masks = net.masks[group]
+        for table in range(len(own)):
+            span, at = (table, table + 1), table * own.shape[1] + group * LANES
+            for row in range(len(targets)):
+                found = row_votes(masks, length, addresses, row, span, net.reads, net.relaxation == SUM, NO_DROPOUT, 0)
+                store(every, at, load(every, at, LANES) + found)
+                if targets[row] // LANES == group:
+                    store(votes, 0, found)
+                    own[table, targets[row]] += votes[targets[row] % LANES]

@@ -20,6 +20,7 @@ from lutsmith.limits import MAX_CLASSES, MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.convert import is_frame, to_codes
 from lutsmith.model.core import Label, Model
+from lutsmith.model.inputs import Inputs
 from lutsmith.model.passes import tidy
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=2**31)]
@@ -78,7 +79,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         )
         self.model_ = replace(tidy(model), training=training)
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Examples:
+    def _examples(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, inputs: Inputs | None = None
+    ) -> Examples:
+        """`classes` and `inputs` are found from the data, unless an earlier batch has fixed them."""
         X = self._checked_rows(X)
         check_limit(len(X), MAX_ROWS, "rows", "train on a sample")
         check_limit(math.prod(X.shape[1:]), MAX_FEATURES, "features", "select some, or shrink the images")
@@ -94,23 +98,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             copies = np.repeat(np.arange(len(X)), weights.astype(np.intp))
             X, y, weights = X.iloc[copies] if is_frame(X) else X[copies], y[copies], np.ones(len(copies))
             groups = None if groups is None else groups[copies]
-        targets, self.classes_ = _class_indices(y)
+        targets, self.classes_ = _class_indices(y) if classes is None else _indices_among(y, classes)
         weights = weights * _class_weights(getattr(self, "class_weight", None), y)
-        inputs = fit_inputs(X)
+        inputs = inputs or fit_inputs(X)
         self.n_features_in_ = len(inputs)
         self.__dict__.pop("feature_names_in_", None)
         if inputs.names is not None:
             self.feature_names_in_ = np.array(inputs.names, object)
-        return Examples.of(
-            inputs, _plain_labels(self.classes_), to_codes(inputs, X), targets, weights, groups
-        )
+        return Examples.of(inputs, _plain_labels(self.classes_), to_codes(inputs, X), targets, weights, groups)
 
     def _checked_rows(self, X: Any, least: int = 1) -> Any:
         if is_frame(X):
             if min(X.shape) < least:
-                raise LutsmithError(
-                    f"the data has {len(X)} rows and {X.shape[1]} feature columns; training needs both"
-                )
+                raise LutsmithError(f"the data has {len(X)} rows and {X.shape[1]} feature columns; training needs both")
             return X
         return check_array(
             X, dtype=None, ensure_all_finite=False, allow_nd=True, ensure_min_samples=least, estimator=self
@@ -149,9 +149,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 def _one_per_row(values: Any, rows: int, name: str) -> Array:
     array = np.asarray(values)
     if array.shape != (rows,):
-        raise LutsmithError(
-            f"{name} has shape {array.shape}, but there are {rows} rows; give one value for each"
-        )
+        raise LutsmithError(f"{name} has shape {array.shape}, but there are {rows} rows; give one value for each")
     return array
 
 
@@ -178,26 +176,28 @@ def _checked_weights(sample_weight: Any, rows: int) -> Array:
 def _class_indices(y: Array) -> tuple[Array, Array]:
     targets, classes = pd.factorize(y, sort=True)
     classes = np.asarray(classes, y.dtype)
-    if any(
-        isinstance(label, float | np.floating) and not float(label).is_integer() for label in classes[:1000]
-    ):
+    if any(isinstance(label, float | np.floating) and not float(label).is_integer() for label in classes[:1000]):
         raise LutsmithError(
             "Unknown label type: the target is continuous, and lutsmith classifies; cut it into classes"
         )
     if len(classes) < 2:
+        raise LutsmithError(f"every row has the label {classes.tolist()[0]!r}; one class is too few to learn from")
+    check_limit(len(classes), MAX_CLASSES, "classes", "check that the target is not an identifier or a measurement")
+    return targets, classes
+
+
+def _indices_among(y: Array, classes: Any) -> tuple[Array, Array]:
+    _, classes = _class_indices(np.asarray(classes))
+    targets = pd.Index(classes).get_indexer(y)
+    if targets.min() < 0:
         raise LutsmithError(
-            f"every row has the label {classes.tolist()[0]!r}; one class is too few to learn from"
+            f"the label {y.tolist()[targets.argmin()]!r} is new; list every label in the first call's `classes`"
         )
-    check_limit(
-        len(classes), MAX_CLASSES, "classes", "check that the target is not an identifier or a measurement"
-    )
     return targets, classes
 
 
 def _plain_labels(classes: Array) -> tuple[Label, ...]:
-    labels = [
-        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
-    ]
+    labels = [label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes]
     kinds = set(map(type, labels))
     return tuple(labels if len(kinds) == 1 and kinds <= {str, int, float, bool} else map(str, labels))
 

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 # The estimators' public names. They are imported on use, so that help can list the methods without loading them.
 METHODS = {
     "soon": "SoonClassifier",
+    "uleen": "UleenClassifier",
+    "coin": "CoinClassifier",
+    "logicwisard": "LogicWisardClassifier",
+    "bthowen": "BthowenClassifier",
+    "bloom": "BloomWisardClassifier",
+    "wisard": "WisardClassifier",
 }
 DEFAULT_METHOD = "soon"
 

@@ -1,0 +1,118 @@
+"""What the WiSARD family shares: count in one pass, choose a bleaching threshold, and go on with more rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from lutsmith.kernels.compile import read_only
+from lutsmith.kernels.threads import thread_count
+from lutsmith.learn.bleaching import choose_threshold, most_validation_rows, scores_at
+from lutsmith.learn.calibration import fit_logit_scale
+from lutsmith.learn.counters import Counter
+from lutsmith.learn.estimator import Count
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.progress import Progress
+from lutsmith.learn.random_wiring import RandomlyWired, plain_settings
+from lutsmith.learn.tuples import TupleSize
+from lutsmith.model.arrays import Array
+from lutsmith.model.core import Model, Training
+
+_HELD_SHARE = 0.2
+
+
+class _Memory(NamedTuple):
+    """Every row so far is either counted or held. The held rows are a uniform sample: those of lowest rank."""
+
+    counter: Counter
+    held: Examples
+    ranks: Array  # of the held rows
+    class_counts: Array
+    settings: dict[str, Any]
+    rng: np.random.Generator
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class OnePass(RandomlyWired):
+    """See `WisardClassifier` for the parameters."""
+
+    tuple_size: TupleSize | None = None
+    bleach: Count | None = None
+
+    def _empty_counter(self, examples: Examples, rng: np.random.Generator) -> tuple[Counter, dict[str, Any]]:
+        """A counter that suits the data, and the settings chosen for it."""
+        raise NotImplementedError
+
+    def _tolerance(self) -> float:
+        return 0.0
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn from more rows, and update `model_`.
+
+        The first call, or `fit`, fixes the conversion of each column, the thresholds and every automatic
+        setting except `bleach`, so its rows should be typical. It needs `classes`, the list of all labels,
+        unless each one occurs in its `y`.
+        """
+        self.check_parameters()
+        with Progress(self.verbose) as progress:
+            if hasattr(self, "model_"):
+                rows, inputs = self._rows_to_predict(X), self.model_.inputs
+                model = self._continue(self._examples(rows, y, None, None, self.classes_, inputs), progress)
+            else:
+                model = self._learn(self._examples(X, y, None, None, classes), self._rng(), progress)
+        self._adopt(model, self._memory.class_counts)
+        return self
+
+    def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
+        counter, settings = self._empty_counter(examples, rng)
+        nothing, counts = examples.take(np.arange(0)), np.zeros(examples.classes, np.int64)
+        return self._continue(examples, progress, _Memory(counter, nothing, np.empty(0), counts, settings, rng))
+
+    def _continue(self, examples: Examples, progress: Progress, start: _Memory | None = None) -> Model:
+        threads = thread_count(self.n_jobs)
+        progress.stage("counting", len(examples))
+        memory = _remembering(start or self._memory, examples, threads, progress)
+        everything = memory.counter.plus(memory.held, threads, progress)
+        threshold = max(self.bleach or 1, everything.least_threshold(self._budget()))
+        held, accuracy, scale = memory.held, None, 1.0
+        if len(held):
+            if self.bleach is None:
+                threshold, accuracy = choose_threshold(memory.counter, held, threshold, self._tolerance(), threads)
+            scale = fit_logit_scale(scores_at(memory.counter, held, threshold, threads), held.targets, held.weights)
+        settings = plain_settings(self, memory.settings | {"bleach": threshold})
+        model = Model(
+            examples.inputs,
+            everything.bits,
+            (everything.bank(threshold),),
+            np.zeros(examples.classes, np.int32),
+            examples.labels,
+            scale,
+            training=Training(settings=settings, validation_accuracy=accuracy),
+        )
+        self._memory = memory
+        return model
+
+
+def _remembering(memory: _Memory, examples: Examples, threads: int, progress: Progress) -> _Memory:
+    """Reservoir sampling, by groups. Rows that are not held, or held no longer, are counted."""
+    groups = np.unique(examples.groups, return_inverse=True)[1]
+    new_ranks = memory.rng.random(groups.max() + 1)[groups]
+    ranks = np.concatenate([memory.ranks, new_ranks])
+    room = most_validation_rows(len(memory.counter.wires), examples.classes)
+    limit = min(_HELD_SHARE, np.partition(ranks, room)[room]) if len(ranks) > room else _HELD_SHARE
+    counter = memory.counter.plus(examples.take(new_ranks >= limit), threads, progress)
+    if (memory.ranks >= limit).any():
+        counter = counter.plus(memory.held.take(memory.ranks >= limit), threads, progress)
+    return memory._replace(
+        counter=counter,
+        held=_joined(memory.held.take(memory.ranks < limit), examples.take(new_ranks < limit)),
+        ranks=ranks[ranks < limit],
+        class_counts=memory.class_counts + np.bincount(examples.targets, minlength=examples.classes),
+    )
+
+
+def _joined(first: Examples, second: Examples) -> Examples:
+    """Both, with codes of their own, so that the user's array can change or go."""
+    codes = read_only(np.concatenate([first.codes[first.rows], second.codes[second.rows]]))
+    rows, targets = np.arange(len(codes)), np.concatenate([first.targets, second.targets])
+    return replace(first, codes=codes, rows=rows, targets=targets, weights=np.ones(len(rows)), groups=rows)

@@ -1,0 +1,57 @@
+"""ULEEN's pruning: drop the tables that say least, and fit a bias to make up for them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.filter_trainer import FilterTrainer
+from lutsmith.learn.tuples import Wiring
+from lutsmith.model.arrays import Array
+from lutsmith.model.compiled import CompiledModel
+
+_MOST_ROWS = 20_000
+_MOST_SCORES = 1 << 22
+_BIAS_PENALTY = 1e-4  # on squared logits, so that classes that are already apart get a finite bias
+
+
+class Pruned(NamedTuple):
+    wirings: list[Wiring]
+    latents: Array
+    bias: Array
+
+
+def prune(
+    trainer: FilterTrainer, kept: Sequence[int], examples: Examples, rng: np.random.Generator, threads: int
+) -> Pruned:
+    """The `kept` most useful tables of each bank. A table is as useful as it is to its best class."""
+    sample = examples.take(examples.draw(min(len(examples), _MOST_ROWS, _MOST_SCORES // examples.classes), rng))
+    utilities = trainer.by_bank(trainer.contrasts(sample, threads).max(axis=1))
+    chosen = [
+        np.sort(np.argsort(-utility, kind="stable")[:count]) for utility, count in zip(utilities, kept, strict=True)
+    ]
+    banks = tuple(bank.take(tables) for bank, tables in zip(trainer.banks(), chosen, strict=True))
+    unbiased = CompiledModel(examples.inputs, trainer.bits, banks, np.zeros(examples.classes))
+    logits = trainer.logit_scale * unbiased.scores(sample.codes, threads, sample.rows)
+    latents = trainer.by_bank(trainer.latents)
+    return Pruned(
+        [Wiring(bank.wires, bank.hashes, bank.entries.shape[1]) for bank in banks],
+        np.concatenate([some[tables] for some, tables in zip(latents, chosen, strict=True)]),
+        np.rint(fit_offsets(logits, sample.targets) / trainer.logit_scale).astype(np.int64),
+    )
+
+
+def fit_offsets(logits: Array, targets: Array) -> Array:
+    """What to add to each class's logit for the least cross-entropy. The smallest offset is 0."""
+    shares = np.bincount(targets, minlength=logits.shape[1]) / len(targets)
+
+    def loss(offsets: Array) -> tuple[float, Array]:
+        logs = log_softmax(logits + offsets, axis=1)
+        value = -logs[np.arange(len(targets)), targets].mean() + _BIAS_PENALTY * (offsets**2).sum()
+        return value, np.exp(logs).mean(axis=0) - shares + 2 * _BIAS_PENALTY * offsets
+
+    offsets = minimize(loss, np.zeros(len(shares)), jac=True, method="L-BFGS-B", options={"maxiter": 50}).x
+    return offsets - offsets.min()

@@ -1,0 +1,126 @@
+"""Examples as randomly wired tables read them: bit planes, hashed addresses and whole tuples.
+
+Everything is made afresh for each chunk of rows, in buffers that the next chunk overwrites. That costs little,
+and keeps memory independent of the number of rows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from lutsmith.errors import LutsmithError
+from lutsmith.kernels.filters import hash_taps, hash_tuples, new_addresses
+from lutsmith.kernels.minterms import read_tuples
+from lutsmith.kernels.planes import BLOCK, block_count, encode, new_planes
+from lutsmith.kernels.rows import shift_images
+from lutsmith.kernels.threads import for_each
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.tuples import Wiring
+from lutsmith.model.arrays import Array
+from lutsmith.model.bits import Bits
+from lutsmith.model.compiled import bit_tests, plane_wires
+
+Shift = Annotated[int, Meta(ge=0, le=1000)]
+
+_CHUNK_READS = 1 << 21  # between returns to Python, which bounds memory and the wait for Ctrl-C
+
+
+def chunk_rows(reads: int, rows: int, batch_size: int = 1) -> int:
+    """Rows to handle at a time, in whole batches, when each takes so many table reads."""
+    wanted = int(np.clip(_CHUNK_READS // reads, 2 * BLOCK, 1 << 14))
+    return min(rows, max(1, wanted // batch_size) * batch_size)
+
+
+def in_parts(count: int, threads: int, work: Callable[[slice], object]) -> None:
+    """Share `range(count)` between the threads."""
+    parts = min(threads, count)
+    for_each(lambda part: work(slice(count * part // parts, count * (part + 1) // parts)), parts, parts)
+
+
+class _Reader:
+    def __init__(self, examples: Examples, bits: Bits, capacity: int, threads: int) -> None:
+        self._examples, self._threads = examples, threads
+        self._tests = bit_tests(bits, examples.inputs)
+        self._planes = new_planes(block_count(capacity), len(bits))
+
+    def _encode(self, chosen: Array, shifts: Array | None) -> None:
+        rows = self._examples.rows[chosen]
+
+        def encode_blocks(blocks: slice) -> None:
+            some = slice(blocks.start * BLOCK, blocks.stop * BLOCK)
+            codes, picked = self._examples.codes, rows[some]
+            if shifts is not None:
+                codes, picked = shifted_images(self._examples, picked, shifts[some]), np.arange(len(picked))
+            encode(codes, picked, self._tests, self._planes[blocks])
+
+        in_parts(block_count(len(rows)), self._threads, encode_blocks)
+
+
+class AddressReader(_Reader):
+    """Reads up to `capacity` examples at a time, for banks that have the same number of hashes."""
+
+    def __init__(self, examples: Examples, bits: Bits, wirings: Sequence[Wiring], capacity: int, threads: int) -> None:
+        super().__init__(examples, bits, capacity, threads)
+        self._banks = [(plane_wires(wires, len(bits)), hash_taps(hashes)) for wires, hashes, _ in wirings]
+        reads = sum(len(wires) * len(taps) for wires, taps in self._banks)
+        self._addresses = new_addresses(reads, block_count(capacity))
+
+    def read(self, chosen: Array, shifts: Array | None = None) -> Array:
+        """`[table * reads + read, row]`, with the banks' tables end to end, and padding after the rows."""
+        self._encode(chosen, shifts)
+
+        def hash_part(part: int) -> None:
+            rest = self._addresses
+            for wires, taps in self._banks:
+                first, last = len(wires) * part // self._threads, len(wires) * (part + 1) // self._threads
+                hash_tuples(self._planes, len(chosen), wires[first:last], taps, rest[first * len(taps) :])
+                rest = rest[len(wires) * len(taps) :]
+
+        for_each(hash_part, self._threads, self._threads)
+        return self._addresses
+
+
+class TupleReader(_Reader):
+    """Reads up to `capacity` examples at a time, for tables that look at their whole tuple."""
+
+    def __init__(self, examples: Examples, bits: Bits, wires: Array, capacity: int, threads: int) -> None:
+        super().__init__(examples, bits, capacity, threads)
+        self._wires = plane_wires(wires, len(bits))
+        self._tuples = np.empty((len(wires), block_count(capacity) * BLOCK), np.uint64)
+
+    def read(self, chosen: Array, shifts: Array | None = None) -> Array:
+        """`[table, row]`, with padding after the rows."""
+        self._encode(chosen, shifts)
+        in_parts(
+            len(self._wires),
+            self._threads,
+            lambda some: read_tuples(self._planes, len(chosen), self._wires[some], self._tuples[some]),
+        )
+        return self._tuples
+
+
+def check_shift(examples: Examples, shift: int) -> None:
+    if shift and examples.image_shape is None:
+        raise LutsmithError("shift needs images; give X the shape [rows, height, width] or set shift=0")
+    if shift and examples.image_shape and shift >= min(examples.image_shape[:2]):
+        height, width, _ = examples.image_shape
+        raise LutsmithError(f"shift={shift} would move a {height} x {width} image out of sight; lower it")
+
+
+def random_shifts(count: int, shift: int, rng: np.random.Generator) -> Array | None:
+    """For each image, how far to move it down and right: up to `shift` pixels each way."""
+    return rng.integers(-shift, shift + 1, (count, 2)) if shift else None
+
+
+def shifted_images(examples: Examples, rows: Array, shifts: Array) -> Array:
+    """Codes of the images `rows`, moved by whole pixels. What comes in from outside is zero."""
+    assert examples.image_shape is not None
+    height, width, channels = examples.image_shape
+    inputs = examples.inputs
+    background = int(np.clip(-inputs.offsets[0], inputs.low[0], inputs.high[0]))
+    shifted = np.empty((len(rows), height, width * channels), examples.codes.dtype)
+    shift_images(examples.codes.reshape(-1, height, width * channels), rows, shifts, channels, background, shifted)
+    shifted.flags.writeable = False
+    return shifted.reshape(len(rows), len(inputs))
