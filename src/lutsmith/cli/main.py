@@ -5,7 +5,12 @@ import sys
 
 import typer
 
+from lutsmith.cli.demo import demo
+from lutsmith.cli.evaluate import evaluate
+from lutsmith.cli.info import info
+from lutsmith.cli.predict import predict
 from lutsmith.cli.synth import synth
+from lutsmith.cli.train import train
 from lutsmith.errors import LutsmithError
 
 app = typer.Typer(
@@ -15,6 +20,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
+app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(info)
 app.command()(synth)
 
 

@@ -43,7 +43,7 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
     kind = kind if _of_kind(files, kind, plain_text=False) else "recordings"
     medium = _medium(kind)
     options.allow(f"a folder of {kind}", "target", "group", *medium.OPTIONS)
-    train_files, test_files = _divided(sorted(_usable(files, kind, source), key=lambda file: file.path))
+    train_files, test_files = _divided(_usable(files, kind, source))
     texts = _labels(train_files, source, options.target)
     if len(set(texts)) == 1:
         raise LutsmithError(

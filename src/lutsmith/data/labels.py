@@ -1,6 +1,5 @@
 """Labels: their type, whether they are classes at all, and matching them to a model's."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -16,6 +15,8 @@ from lutsmith.model.core import Label
 
 UNKNOWN = -1
 
+_FEW = 20
+
 
 def training_labels(words: Words, source: str, decimal: str | None = ".") -> Array:
     """Labels for rows that all have one: numbers if every label is written as one, and otherwise text."""
@@ -24,7 +25,7 @@ def training_labels(words: Words, source: str, decimal: str | None = ".") -> Arr
         if merged := sorted(set(words.texts) - set(unified.texts)):
             note(f"{source}: took {listed(merged)} as other spellings of commoner labels")
         words = unified
-    return _typed(words.texts, decimal)[words.codes]
+    return _typed(words.texts, len(words.codes), decimal)[words.codes]
 
 
 def classes_of(labels: Array, source: str, remedy: str) -> tuple[Label, ...]:
@@ -34,7 +35,7 @@ def classes_of(labels: Array, source: str, remedy: str) -> tuple[Label, ...]:
     if count == 1:
         raise LutsmithError(f"{source} has one class only, {classes[0].item()!r}; a classifier needs two or more")
     fractional = classes.dtype.kind == "f" and bool((classes != np.rint(classes)).any())
-    if (fractional and count > min(20, rows // 2)) or (count > 20 and 2 * count > rows):
+    if fractional or (count > _FEW and 2 * count > rows):
         kind = "a measurement" if classes.dtype.kind in "fiu" else "an identifier or free text"
         raise LutsmithError(
             f"{source} has {count:,} different values in {rows:,} rows, so it is {kind}, not a class; "
@@ -75,7 +76,8 @@ class UnknownLabels:
         self.known, self.rows, self.unknown_rows = known, 0, 0
         self.examples: dict[object, None] = {}
 
-    def indices(self, labels: Array) -> Array:
+    def indices(self, labels: Array | None) -> Array:
+        assert labels is not None
         indices = class_indices(labels, self.known)
         unknown = labels[indices == UNKNOWN]
         self.rows += len(labels)
@@ -94,11 +96,12 @@ class UnknownLabels:
             note(f"{self.unknown_rows:,} rows of {source} count as wrong: training never saw {examples}")
 
 
-def _typed(texts: list[str], decimal: str | None) -> Array:
+def _typed(texts: list[str], rows: int, decimal: str | None) -> Array:
     # The likes of 007, +1 and 5% would not come back as they were given.
     if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]+)?", text) for text in texts):
         numbers = np.array([parse_number(text, decimal or ",") for text in texts], np.float64)
-        if all(map(math.isfinite, numbers)) and (len(texts) > 20 or len(set(numbers)) == len(texts)):
-            whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53
-            return numbers.astype(np.int64) if whole else numbers
+        if (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53:
+            return numbers.astype(np.int64)
+        if len(texts) > min(_FEW, rows // 2):
+            return numbers  # to be refused as continuous; a few sizes such as 0.5 and 1.5 are classes
     return np.array(texts)

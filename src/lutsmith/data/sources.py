@@ -75,7 +75,9 @@ def files_in(path: Path) -> Iterator[list[File]]:
         yield _visible(path, ((inner, partial(Path.open, path / inner, "rb")) for inner in _walk(path)))
     elif path.suffix.lower() == ".zip":
         with reading(str(path)), zipfile.ZipFile(path) as zipped:
-            entries = [entry for entry in zipped.infolist() if not entry.is_dir()]
+            entries = sorted(
+                (entry for entry in zipped.infolist() if not entry.is_dir()), key=lambda entry: entry.filename
+            )
             if any(entry.flag_bits & 1 for entry in entries):
                 raise LutsmithError(f"{path} needs a password; unpack it and give the folder")
             yield _visible(path, ((entry.filename, partial(zipped.open, entry)) for entry in entries))
@@ -116,8 +118,8 @@ def _walk(root: Path) -> list[str]:
         here = Path(folder)
         above = (here.resolve(), *here.resolve().parents)
         inner[:] = [name for name in inner if name[0] != "." and (here / name).resolve() not in above]
-        prefix = here.relative_to(root).as_posix()
-        found += [f"{prefix}/{name}" for name in names]
+        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        found += [prefix + name for name in names]
     return sorted(found)
 
 

@@ -63,9 +63,7 @@ class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
         return self.height * self.width * (3 if self.colour else 1)
 
     def recipe(self) -> list[str]:
-        pixel = (
-            "red, green and blue bytes" if self.colour else "one byte, 0.299 R + 0.587 G + 0.114 B rounded"
-        )
+        pixel = "red, green and blue bytes" if self.colour else "one byte, 0.299 R + 0.587 G + 0.114 B rounded"
         return [
             "Turn the picture upright by its EXIF orientation, and lay any transparency over white.",
             f"Resize all of it to {self.width} wide and {self.height} high with Pillow's box filter.",
@@ -92,9 +90,7 @@ class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
         require(1000 <= self.rate <= 384_000, "the sample rate must be between 1 and 384 kHz")
         require(16 <= self.hop <= self.frame <= self.fft <= 16_384, "16 <= hop <= frame <= fft <= 16,384")
         require(self.fft <= 16 * self.hop, "the hop must be at least a sixteenth of the FFT")
-        require(
-            0 <= self.low_hz < self.high_hz <= self.rate / 2, "the mel bands must lie below half the rate"
-        )
+        require(0 <= self.low_hz < self.high_hz <= self.rate / 2, "the mel bands must lie below half the rate")
         require(0 <= self.coefficients <= self.bands <= 512 and self.bands, "there are 1 to 512 mel bands")
         require(1 <= self.steps <= 1024 and 0 <= self.span <= 4096, "a row has too many frames, or none")
         require(self.span == 0 or self.steps <= self.span, "a row has more steps than frames")
@@ -168,9 +164,7 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
     @property
     def names(self) -> tuple[str, ...]:
         """The model's inputs."""
-        derived = ("magnitude" + "_" * any(c == "magnitude" for c in self.channels),) * (
-            self.magnitude_shift > 0
-        )
+        derived = ("magnitude" + "_" * any(c == "magnitude" for c in self.channels),) * (self.magnitude_shift > 0)
         return tuple(f"{channel} {name}" for channel in self.channels + derived for name in WINDOW_FEATURES)
 
     @property
@@ -184,12 +178,9 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
         ]
         if self.magnitude_shift:
             lines.append(
-                f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> "
-                f"{self.magnitude_shift}."
+                f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> {self.magnitude_shift}."
             )
-        lines.append(
-            f"A window is {self.length} samples x[0..{self.length - 1}]; one starts every {self.hop}."
-        )
+        lines.append(f"A window is {self.length} samples x[0..{self.length - 1}]; one starts every {self.hop}.")
         lines.append("The inputs are, for each channel in turn:")
         return lines + [f"  {name}: {meaning}" for name, meaning in WINDOW_FEATURES.items()]
 

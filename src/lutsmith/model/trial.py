@@ -1,13 +1,19 @@
-"""What `lutsmith train` measured on rows that it held out."""
+"""What `lutsmith train` measured on rows that the model had not seen."""
+
+from typing import Annotated
 
 import msgspec
+
+from lutsmith.limits import MAX_CLASSES, MAX_ROWS
+
+_Class = Annotated[int, msgspec.Meta(ge=-1, lt=MAX_CLASSES)]
+_Rows = Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)]
 
 
 class Trial(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Lets later commands recognise the training data, and show an honest score for it."""
 
     digest: str  # of the training data
-    seed: int = 0
-    share: float = 0.0  # of that data which was held out; 0 if the test rows came from elsewhere
-    refitted: bool = False  # whether the model was then trained again, on all of the data
-    confusion: tuple[tuple[int, int, int], ...] = ()  # (true class or -1 if unknown, predicted class, rows)
+    confusion: tuple[tuple[_Class, _Class, _Rows], ...] = ()  # true class (-1 if unknown), predicted class, rows
+    held: bytes = b""  # zlib of a bit for each training row, set if it was scored; empty for a separate test set
+    refitted: bool = False  # whether the model was then trained again, on the held rows too

@@ -1,0 +1,66 @@
+"""Training a model together with an honest score for it."""
+
+from typing import Any
+
+import numpy as np
+
+from lutsmith.cli.output import say
+from lutsmith.data import Dataset, Part
+from lutsmith.data.labels import class_indices
+from lutsmith.data.parts import note
+from lutsmith.data.splits import held_rows
+from lutsmith.model.arrays import Array
+from lutsmith.model.core import Model
+from lutsmith.report.scores import Score
+from lutsmith.report.trials import Digest, with_trial
+
+_USUAL_SHARE = 0.2
+_ENOUGH_TEST_ROWS = 2000  # for an interval of two points either way at worst
+_ENOUGH_TEST_GROUPS = 50
+_SPARE_SHARE = 0.1  # holding out no more than this costs too little accuracy to train again for
+
+
+def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed: int) -> Model:
+    """A model that carries its trial: on the test part, or else on rows held out of a first fit."""
+
+    def fit(part: Part) -> Model:
+        return dataset.attach(estimator.fit(part.rows, part.labels, groups=part.groups).model_)
+
+    whole, score, refit = dataset.train, None, False
+    held = _held(whole, holdout, seed) if dataset.test is None else None
+    if held is None:
+        model = fit(whole)
+        score = None if dataset.test is None else scored(model, dataset.test)
+    else:
+        model = fit(whole.take(np.flatnonzero(~held)))
+        score = scored(model, whole.take(np.flatnonzero(held)))
+        if refit := bool(held.sum() > _SPARE_SHARE * len(whole) + 1):
+            say(f"Scored on {score.rows:,} held-out rows. Training again on all {len(whole):,}.")
+            model = fit(whole)
+    return with_trial(model, Digest(model).add(whole.rows, classes_in(whole, model)), score, held, refit)
+
+
+def scored(model: Model, part: Part) -> Score:
+    return Score.of(classes_in(part, model), model.winners(part.rows), len(model.labels))
+
+
+def classes_in(part: Part, model: Model) -> Array:
+    assert part.labels is not None
+    return class_indices(part.labels, model.labels)
+
+
+def _held(part: Part, share: float | None, seed: int) -> Array | None:
+    if share == 0:
+        return None
+    if share is None:
+        by_groups = 0 if part.groups is None else _ENOUGH_TEST_GROUPS / len(np.unique(part.groups))
+        share = min(_USUAL_SHARE, max(_ENOUGH_TEST_ROWS / len(part), by_groups))
+    held = held_rows(part, share, seed)
+    if not held.any():
+        note("nothing can be held out without losing a class, so there is no score; add data, or give --test")
+        return None
+    assert part.labels is not None
+    tested, classes = len(np.unique(part.labels[held])), len(np.unique(part.labels))
+    if tested < classes:
+        note(f"the held-out rows cover {tested} of the {classes} classes; the rest have too little to spare")
+    return held

@@ -1,0 +1,75 @@
+"""`lutsmith info`."""
+
+from typing import TYPE_CHECKING, Any
+
+from lutsmith.cli.options import Json, ModelPath
+from lutsmith.cli.output import Row, show
+from lutsmith.cli.train import summarise
+
+if TYPE_CHECKING:
+    from lutsmith.model.inputs import Inputs
+
+_MOST_LISTED = 40
+
+
+def info(model: ModelPath, as_json: Json = False) -> None:
+    """Describe a model: its score, sizes, classes, inputs and settings."""
+    import msgspec
+
+    from lutsmith.model.file import load
+    from lutsmith.report.usage import pins_by_input
+
+    loaded = load(model)
+    inputs, training, pins = loaded.inputs, loaded.training, pins_by_input(loaded).tolist()
+    recipe = loaded.frontend.recipe() if loaded.frontend else []
+    columns = [_input(inputs, column, count) for column, count in enumerate(pins)] if inputs.names else []
+    figures, summary = summarise(loaded)
+    figures |= {
+        "tables": loaded.table_count,
+        "bits": len(loaded.bits),
+        "inputs": len(inputs),
+        "inputs_read": sum(map(bool, pins)),
+        "shape": inputs.shape,
+        "columns": columns,
+        "labels": loaded.labels,
+        "class_counts": training.class_counts,
+        "settings": training.settings,
+        "frontend": msgspec.to_builtins(loaded.frontend),
+        "recipe": recipe,
+    }
+    rows: list[Row] = [
+        ("model", f"{training.method or 'unnamed'}: {loaded.table_count:,} tables on {len(loaded.bits):,} bits"),
+        *summary,
+        ("classes", f"{len(loaded.labels):,}: {_some(loaded.labels)}"),
+        ("inputs", f"{' x '.join(map(str, inputs.shape))}, of which {figures['inputs_read']:,} are read"),
+    ]
+    if training.class_counts:
+        rows.append(("trained on", f"{sum(training.class_counts):,} rows"))
+    if training.settings:
+        rows.append(("settings", " ".join(f"{name}={value}" for name, value in training.settings.items())))
+    if 0 < len(columns) <= _MOST_LISTED:
+        rows += [(), ("input", "kind", "pins", "values")]
+        rows += [(c["name"], c["kind"], c["pins"], _values(c)) for c in columns]
+    if recipe:
+        rows += [(), ("From a file to the inputs:",), *(("", line) for line in recipe)]
+    show(figures, as_json, rows)
+
+
+def _input(inputs: "Inputs", column: int, pins: int) -> dict[str, Any]:
+    from lutsmith.model.inputs import Kind
+
+    facts = {"name": inputs.name(column), "kind": Kind(inputs.kinds[column]).name.lower(), "pins": pins}
+    if column in inputs.categories:
+        return facts | {"categories": inputs.categories[column]}
+    scale, offset, low, high, _ = inputs.recipe[:, column].tolist()
+    return facts | {"low": (low + offset) / scale, "high": (high + offset) / scale, "step": 1 / scale}
+
+
+def _values(column: dict[str, Any]) -> str:
+    if "categories" in column:
+        return _some(column["categories"], 8)
+    return f"{column['low']:.6g} to {column['high']:.6g}, in steps of {column['step']:.3g}"
+
+
+def _some(values: tuple[Any, ...], most: int = 12) -> str:
+    return ", ".join(map(str, values[:most])) + (", ..." if len(values) > most else "")

@@ -1,0 +1,87 @@
+"""Printing results: aligned text for people, or JSON for programs."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lutsmith.model.core import Model
+    from lutsmith.report.scores import Score
+
+Row = Sequence[object]
+
+_WIDEST_COLUMN = 40
+
+
+def say(message: str) -> None:
+    """Progress, on standard error."""
+    print(_printable(message), file=sys.stderr, flush=True)
+
+
+def show(figures: dict[str, Any], as_json: bool, rows: Iterable[Row]) -> None:
+    """A command's result: its figures as JSON, or the same as rows of text."""
+    if as_json:
+        print(json.dumps(figures, indent=2))
+    else:
+        show_table(rows)
+
+
+def show_table(rows: Iterable[Row], indent: str = "") -> None:
+    """Rows with their cells lined up. An empty row is a blank line, and starts a new alignment."""
+    block: list[list[str]] = []
+    for row in rows:
+        if row:
+            block.append([_printable(str(cell)) for cell in row])
+        else:
+            _show_block(block, indent)
+            print()
+            block = []
+    _show_block(block, indent)
+
+
+def command(*words: object) -> str:
+    """A lutsmith command that can be pasted into a shell."""
+    return shlex.join(["lutsmith", *(str(word) for word in words)])
+
+
+def size_figures(model: "Model") -> dict[str, int]:
+    from lutsmith.model.area import lut_count
+    from lutsmith.model.flash import flash_bytes
+    from lutsmith.model.sizes import table_bytes
+
+    return {"table_bytes": table_bytes(model), "flash_bytes": flash_bytes(model), "luts": int(lut_count(model))}
+
+
+def size_rows(sizes: dict[str, int]) -> list[Row]:
+    from lutsmith.model.sizes import format_size
+
+    return [
+        ("table size", format_size(sizes["table_bytes"])),
+        ("flash", f"{format_size(sizes['flash_bytes'])}, with wires, thresholds and code"),
+        ("FPGA LUTs", f"about {sizes['luts']:,}"),
+    ]
+
+
+def score_rows(score: "Score", origin: str = "rows") -> list[Row]:
+    low, high = score.interval
+    accuracy = f"{score.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}) on {score.rows:,} {origin}"
+    balanced = [("balanced accuracy", f"{score.balanced_accuracy:.2%}")] if score.is_uneven else []
+    return [("accuracy", accuracy), *balanced]
+
+
+def _show_block(block: list[list[str]], indent: str) -> None:
+    for row in block:
+        cells = [
+            cell.ljust(min(_WIDEST_COLUMN, max(len(other[at]) for other in block if len(other) > at + 1)))
+            for at, cell in enumerate(row[:-1])
+        ]
+        print(indent + "  ".join([*cells, row[-1]]).rstrip(), flush=True)
+
+
+def _printable(text: str) -> str:
+    """Users' text, unable to move the cursor or to fail in a terminal that lacks its characters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    escaped = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)
