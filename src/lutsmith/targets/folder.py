@@ -80,9 +80,7 @@ def open_export(folder: PathLike) -> Export:
         raise LutsmithError(f"{folder} has no {MANIFEST}; give a folder that `lutsmith export` wrote")
     manifest = _read_manifest(folder)
     options = find_target(manifest.target).parse(manifest.options)
-    return Export(
-        folder, manifest.target, options, tuple(name for name in manifest.files if name != MODEL_COPY)
-    )
+    return Export(folder, manifest.target, options, tuple(name for name in manifest.files if name != MODEL_COPY))
 
 
 def _read_manifest(folder: Path) -> _Manifest:

@@ -24,9 +24,7 @@ def find_program(name: str, packages: str) -> str:
     return path
 
 
-def run_program(
-    command: Sequence[str | Path], folder: Path, purpose: str, timeout: float | None = None
-) -> str:
+def run_program(command: Sequence[str | Path], folder: Path, purpose: str, timeout: float | None = None) -> str:
     """Run a command in `folder`, and return its standard output and error together.
 
     `purpose` starts the message if it fails: "compiling model.c" gives "compiling model.c failed: ...".

@@ -58,8 +58,6 @@ def verify(
     target = find_target(exported.target)
     if prove and target.prove is None:
         raise LutsmithError(f"only Verilog can be proved, and {folder} holds {exported.target} code")
-    if max_rows is not None and max_rows < 1:
-        raise LutsmithError(f"at least one row must be checked, not {max_rows}")
     if not exported.is_of(model):
         raise Mismatch(f"{folder} was exported from another model; export this one")
     fresh = target.emit(model, exported.options)
@@ -67,9 +65,8 @@ def verify(
     if missing := [name for name in sources if not (exported.folder / name).is_file()]:
         raise Mismatch(f"{exported.folder / missing[0]} is missing; export again")
 
-    budget = max_rows or target.row_budget(model, exported.options)
-    batches = [] if rows is None else [_spread(rows, budget)]
-    batches.append(from_codes(model.inputs, probe_codes(model, min(budget, _MOST_PROBES))))
+    budget = target.row_budget(model, exported.options) if max_rows is None else max_rows
+    batches = rows_to_check(model, rows, budget)
     codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches])
     answers = target.run(exported.folder.resolve(), model, exported.options, codes, **settings)
     check_answers(model, batches, answers)
@@ -79,9 +76,15 @@ def verify(
     for name, text in sources.items():
         _check_source(exported, name, text)
     generated = len(batches[-1])
-    return Verification(
-        exported.target, answers.tool, len(codes) - generated, generated, answers.notes, proof
-    )
+    return Verification(exported.target, answers.tool, len(codes) - generated, generated, answers.notes, proof)
+
+
+def rows_to_check(model: Model, rows: Any, most: int) -> list[Any]:
+    """Batches of at most `most` raw rows: some of `rows`, if given, and then generated ones."""
+    if most < 1:
+        raise LutsmithError(f"at least one row must be checked, not {most}")
+    generated = from_codes(model.inputs, probe_codes(model, min(most, _MOST_PROBES)))
+    return [generated] if rows is None else [_spread(rows, most), generated]
 
 
 def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:

@@ -1,0 +1,128 @@
+"""Flash that a model takes as exported C, without a compiler.
+
+The data is counted exactly. The code is bounded from above, for the ATmega328P, the Cortex-M0 and the
+Cortex-M3 alike, by adding up a cost for each piece of it that the model needs.
+"""
+
+import math
+from collections import Counter
+
+from lutsmith.model.core import Model
+from lutsmith.model.frontend import WindowFrontend
+from lutsmith.model.packing.banks import Filters, Minterms, OwnedLuts, PackedBank, SharedLuts, Wires
+from lutsmith.model.packing.bits import PackedTests
+from lutsmith.model.packing.costs import PIECE_BYTES
+from lutsmith.model.packing.layout import Layout, lay_out, sum_type
+from lutsmith.model.packing.recipes import pack_recipes
+
+# For combinations of pieces that the fit has not seen, which a compiler may handle worse.
+_MARGIN, _SPARE_BYTES = 1.04, 16
+
+Pieces = dict[str, int]
+
+
+def flash_bytes(model: Model) -> int:
+    """An upper bound on what `lutsmith profile` measures on any of its chips."""
+    return sum(flash_breakdown(model).values())
+
+
+def flash_breakdown(model: Model) -> dict[str, int]:
+    """Bytes of `tables` (with votes, hashes and biases), `wires`, `thresholds` and `code`."""
+    layout = lay_out(model)
+    wires = sum(bank.tables * bank.wires.size for bank in layout.banks)
+    tests = sum(len(tests.data) for tests in layout.tests)
+    code = sum(PIECE_BYTES[piece] * count for piece, count in code_pieces(model, layout).items())
+    return {
+        "tables": layout.size - wires - tests,
+        "wires": wires,
+        "thresholds": tests + recipe_bytes(model),
+        "code": math.ceil(code * _MARGIN) + _SPARE_BYTES,
+    }
+
+
+def recipe_bytes(model: Model) -> int:
+    """A model of sensor windows converts its own features to codes; other models start from codes."""
+    return len(pack_recipes(model.inputs).data) if isinstance(model.frontend, WindowFrontend) else 0
+
+
+def code_pieces(model: Model, layout: Layout) -> Counter[str]:
+    """How many times the code has each piece. The pieces follow the choices in the C templates."""
+    parts = [
+        _frame_pieces(model, layout),
+        *(_test_pieces(tests, layout) for tests in layout.tests),
+        *(_bank_pieces(bank, model, layout) | _wire_pieces(bank.wires, bank.unrolled) for bank in layout.banks),
+        _window_pieces(model, model.frontend) if isinstance(model.frontend, WindowFrontend) else {},
+    ]
+    return sum(map(Counter, parts), Counter())
+
+
+def _frame_pieces(model: Model, layout: Layout) -> Pieces:
+    return {
+        "staged frame" if layout.staged else "frame": 1,
+        "class loops": layout.bias is not None,
+        "bias byte": layout.bias.size if layout.bias else 0,
+        "wide scores": layout.score_type.itemsize > 2,
+        "wide class loops": len(model.labels) > 255,
+        "fixed bits": bool(layout.slots.fixed),
+    }
+
+
+def _test_pieces(tests: PackedTests, layout: Layout) -> Pieces:
+    size = sum_type(layout.input_type, tests.signs).itemsize
+    return {
+        f"tests of {size} bytes": 1,
+        f"term of {size} bytes": len(tests.signs) - 1,
+        f"constant byte of {size}": tests.constant.size,
+        "constant base": tests.constant.base != 0,
+        "test runs": tests.runs,
+        "mixed tests": size * (len(tests.comparisons) > 1),
+        "packed tests": layout.slots.shift_bits > 0,
+        "wide column": tests.step.size - 1 + (len(tests.signs) - 1) * max(0, tests.distance.size - 1),
+    }
+
+
+def _wire_pieces(wires: Wires, unrolled: bool) -> Pieces:
+    if unrolled:
+        return {
+            "unrolled pin": wires.pins,
+            "unrolled shift": wires.pins * wires.shift_bits,
+            "unrolled spill": wires.pins * wires.spills,
+            "unrolled odd pin": wires.pins * (wires.low.size != 1 or wires.width not in (0, 1, 2, 4)),
+        }
+    return {
+        "wire fields" if 8 % max(1, wires.width) == 0 else "odd wire fields": wires.width > 0,
+        "wire shift": wires.shift_bits > 0,
+        "wire spill": wires.spills or wires.low.size > 1,
+    }
+
+
+def _bank_pieces(bank: PackedBank, model: Model, layout: Layout) -> Pieces:
+    classes = len(model.labels)
+    pieces: Pieces = {"wide votes": layout.score_type.itemsize > 2, "wide vote loop": classes > 255}
+    match bank:
+        case OwnedLuts():
+            weighted = bank.vote.size > 0 or bank.vote.base != 1
+            pieces |= {"owned tables": 1, "owner byte": bank.owner.size, "weights": weighted}
+        case SharedLuts(tallied=True):
+            odd = 8 % bank.vote_width > 0
+            pieces |= {"tallied tables": 1, "odd tally" if odd else "tally": classes}
+            pieces["spilt tally"] = max(0, classes - 10)
+        case SharedLuts():
+            pieces |= {"shared tables": 1, "odd vote fields": 8 % bank.vote_width > 0}
+        case Filters():
+            pieces |= {"filters": 1, "hash byte": bank.hash.size, "several reads": bank.reads > 1}
+        case Minterms():
+            pieces |= {"minterms": 1, "long keys": bank.wires.pins > 8, "long lists": bank.first_step > 127}
+    return pieces
+
+
+def _window_pieces(model: Model, window: WindowFrontend) -> Pieces:
+    recipes = pack_recipes(model.inputs)
+    return {
+        "windows": 1,
+        "magnitude": window.magnitude_shift > 0,
+        "long windows": (window.length + 16) * len(window.channels) > 255,
+        "recipe byte": recipes.record,
+        "recipe base": sum(field.size > 0 and field.base != 0 for field in recipes.fields.values()),
+        "wide recipes": recipes.word > 32,
+    }

@@ -1,0 +1,63 @@
+"""The whole run of bytes: the bias, the tests and the banks, in that order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lutsmith.model.core import Model
+from lutsmith.model.inputs import Inputs
+from lutsmith.model.packing.banks import OwnedLuts, PackedBank, SharedLuts, pack_bank
+from lutsmith.model.packing.bits import PackedTests, Slots, pack_tests
+from lutsmith.model.packing.fields import Number
+
+
+@dataclass(frozen=True)
+class Layout:
+    input_type: np.dtype
+    score_type: np.dtype
+    bias: Number | None  # `None` for two classes, whose biases are smaller written into the code
+    bias_data: bytes
+    tests: tuple[PackedTests, ...]
+    slots: Slots
+    banks: tuple[PackedBank, ...]
+
+    @property
+    def staged(self) -> bool:
+        """Whether the tests and each bank are functions of their own. The simplest models are smaller as one."""
+        simple = all(isinstance(bank, OwnedLuts | SharedLuts) and not bank.unrolled for bank in self.banks)
+        return not simple or len(self.banks) > 1 or len(self.tests) > 1
+
+    @property
+    def size(self) -> int:
+        return len(self.bias_data) + sum(len(part.data) for part in (*self.tests, *self.banks))
+
+
+def lay_out(model: Model) -> Layout:
+    tests, slots = pack_tests(model)
+    bias = Number.holding(model.bias) if len(model.labels) > 2 else None
+    least, most = model.score_range()
+    return Layout(
+        input_type=input_type(model.inputs),
+        score_type=narrowest_type(min(least.min(), -(2**15)), most.max()),
+        bias=bias,
+        bias_data=bias.stored(model.bias).tobytes() if bias else b"",
+        tests=tests,
+        slots=slots,
+        banks=tuple(pack_bank(bank, slots) for bank in model.banks),
+    )
+
+
+def input_type(inputs: Inputs) -> np.dtype:
+    return narrowest_type(inputs.lowest.min(), inputs.highest.max())
+
+
+def narrowest_type(least: int, most: int) -> np.dtype:
+    types = map(np.dtype, ("uint8", "int8", "uint16", "int16", "int32", "int64"))
+    return next(t for t in types if np.iinfo(t).min <= least and most <= np.iinfo(t).max)
+
+
+def sum_type(input_type: np.dtype, signs: tuple[int, ...]) -> np.dtype:
+    """A type that holds the sum of any values of the input type, whether they are valid codes or not."""
+    limits = np.iinfo(input_type)
+    ends = [sorted((sign * limits.min, sign * limits.max)) for sign in signs]
+    return narrowest_type(sum(least for least, _ in ends), sum(most for _, most in ends))

@@ -1,0 +1,161 @@
+"""Building exported C for a microcontroller, and running it on an emulator."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lutsmith.errors import LutsmithError
+from lutsmith.model.core import Model
+from lutsmith.model.packing.layout import lay_out
+from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
+from lutsmith.targets.programs import find_program, run_program
+
+_TIMEOUT = 300
+_SPARE_STACK = 256  # for the harness and for saved registers
+_NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve one instruction
+_ARM_SCRIPT = """
+SECTIONS {
+    .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
+    .data 0x20000000 (NOLOAD) : { *(.data*) *(.bss*) }
+}
+"""
+_AVR_REQUESTS = '.section .progmem.data, "a"\n.global requests\nrequests: .incbin "requests.bin"\n.byte 0\n'
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    flash: int
+    ram: int
+    board: str | None = None  # QEMU's name; the AVR runs on simavr
+    timer_hz: int = 0
+
+    @property
+    def unit(self) -> str:
+        """QEMU does not model cycles."""
+        return "instructions" if self.board else "cycles"
+
+    @property
+    def ticks_per_unit(self) -> float:
+        return self.timer_hz * 2**_NS_PER_INSTRUCTION_LOG2 / 1e9 if self.board else 1
+
+    def tool(self, name: str) -> str:
+        if self.board:
+            return find_program(f"arm-none-eabi-{name}", "gcc-arm-none-eabi")
+        return find_program(f"avr-{name}", "gcc-avr avr-libc")
+
+    def emulator(self) -> str:
+        name = "qemu-system-arm" if self.board else "simavr"
+        return find_program(name, name)
+
+    def compiler(self) -> list[str]:
+        core = [f"-mcpu={self.name}", "-mthumb"] if self.board else [f"-mmcu={self.name}"]
+        sections = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
+        return [self.tool("gcc"), *core, "-Os", "-std=gnu99", "-ffreestanding", *sections]
+
+
+CHIPS = {
+    chip.name: chip
+    for chip in (
+        Chip("atmega328p", 32 << 10, 2 << 10),
+        Chip("cortex-m0", 256 << 10, 16 << 10, "microbit", 16_000_000),
+        Chip("cortex-m3", 4 << 20, 4 << 20, "mps2-an385", 25_000_000),
+    )
+}
+
+
+def find_chip(name: str) -> Chip:
+    if name.lower() not in CHIPS:
+        raise LutsmithError(f"there is no chip {name!r}; choose one of {', '.join(CHIPS)}")
+    return CHIPS[name.lower()]
+
+
+def compile_objects(chip: Chip, sources: list[Path], work: Path) -> list[str]:
+    objects = [f"{index}.o" for index in range(len(sources))]
+    for source, name in zip(sources, objects, strict=True):
+        run_program([*chip.compiler(), "-c", source, "-o", name], work, f"compiling {source} for {chip.name}")
+    return objects
+
+
+def linked_size(chip: Chip, objects: list[str], entries: list[str], work: Path) -> tuple[int, int]:
+    """Bytes of flash and of static RAM for some functions and all they use, compiler routines included."""
+    roots = [f"-Wl,-e,{entries[0]}", *(f"-Wl,-u,{entry}" for entry in entries)]
+    command = [*chip.compiler(), "-nostdlib", *roots, *objects, "-lgcc", "-o", "alone.elf"]
+    run_program(command + _arm_script(chip, work), work, f"linking for {chip.name}")
+    return _size(chip, "alone.elf", work)
+
+
+def ask_chip(
+    chip: Chip, sources: Path, objects: list[str], model: Model, prefix: str, requests: Rows, work: Path
+) -> Rows:
+    messages, layout = request_bytes(model, requests), lay_out(model)
+    copies = len(model.inputs) * layout.input_type.itemsize * (list(requests) != ["codes"])
+    scores = len(model.labels) * layout.score_type.itemsize
+    stack = layout.slots.size + copies + scores * ("floats" in requests) + _SPARE_STACK
+    check_fit(chip, "RAM", stack + scores + max(rows.shape[1] for rows in messages), chip.ram)
+    write_harness(work, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack)
+    run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
+    run = _run_arm if chip.board else _run_avr
+    return parse_replies(model, requests, run(chip, ["harness.o", *objects], messages, work))
+
+
+def check_fit(chip: Chip, memory: str, needed: int, size: int) -> None:
+    if needed > size:
+        raise LutsmithError(
+            f"running this model takes about {needed:,} bytes of {memory}, and the {chip.name} has {size:,}; "
+            "choose a larger chip, or train a smaller model with --flash"
+        )
+
+
+def _size(chip: Chip, program: str, work: Path) -> tuple[int, int]:
+    report = run_program([chip.tool("size"), "-B", program], work, "measuring the program")
+    text, data, bss = map(int, report.splitlines()[-1].split()[:3])
+    return text + data, data + bss
+
+
+def _arm_script(chip: Chip, work: Path) -> list[str]:
+    if not chip.board:
+        return []
+    (work / "arm.ld").write_text(_ARM_SCRIPT)
+    return ["-T", "arm.ld"]
+
+
+def _run_arm(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path) -> bytes:
+    link = [*chip.compiler(), "-nostdlib", "-Wl,-e,main", *_arm_script(chip, work), *objects, "-lgcc"]
+    run_program([*link, "-o", "harness.elf"], work, f"linking for {chip.name}")
+    check_fit(chip, "flash", _size(chip, "harness.elf", work)[0], chip.flash)
+    (work / "requests.bin").write_bytes(b"".join(messages))
+    silent = [word for device in ("display", "monitor", "serial", "nic") for word in (f"-{device}", "none")]
+    command = [chip.emulator(), "-M", str(chip.board), *silent, "-semihosting", "-kernel", "harness.elf"]
+    run_program([*command, "-icount", f"shift={_NS_PER_INSTRUCTION_LOG2}"], work, "QEMU", _TIMEOUT)
+    return (work / "replies.bin").read_bytes()
+
+
+def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path) -> bytes:
+    """The requests go in the spare flash, in as many programs as that takes."""
+    (work / "requests.s").write_text(_AVR_REQUESTS)
+
+    def link(batch: bytes) -> None:
+        (work / "requests.bin").write_bytes(batch)
+        run_program([*chip.compiler(), *objects, "requests.s", "-o", "harness.elf"], work, "linking the harness")
+
+    link(b"")
+    used = _size(chip, "harness.elf", work)[0] + 2  # flash is aligned to words
+    check_fit(chip, "flash", used + max(rows.shape[1] for rows in messages), chip.flash)
+    output = ""
+    for batch in _batches(messages, chip.flash - used):
+        link(batch)
+        command = [chip.emulator(), "-m", chip.name, "-f", "16000000", "harness.elf"]
+        output += run_program(command, work, "simavr", _TIMEOUT)
+    letters = "".join(re.findall(r"<([a-p]+)>", output))
+    return bytes.fromhex(letters.translate(str.maketrans("abcdefghijklmnop", "0123456789abcdef")))
+
+
+def _batches(messages: list[np.ndarray], room: int) -> Iterator[bytes]:
+    for rows in messages:
+        step = room // rows.shape[1]
+        for start in range(0, len(rows), step):
+            yield rows[start : start + step].tobytes()

@@ -1,0 +1,68 @@
+"""The C and Arduino targets, which are checked by compiling them for this machine."""
+
+import os
+import shlex
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lutsmith.errors import LutsmithError
+from lutsmith.model.arrays import Array
+from lutsmith.model.core import Model
+from lutsmith.targets.base import Answers, Options, Target
+from lutsmith.targets.c.emit import emit_arduino, emit_c
+from lutsmith.targets.c.harness import (
+    Rows,
+    as_answers,
+    parse_replies,
+    request_bytes,
+    source_folder,
+    write_harness,
+)
+from lutsmith.targets.c.readings import check_readings, reading_requests
+from lutsmith.targets.programs import find_program, run_program
+
+_READING_ROWS = 1024
+_STEPS_PER_SECOND = 10**7  # far below any machine, so that only code that hangs runs out of time
+
+
+def host_compiler() -> list[str]:
+    """The command in `CC`, or else `cc`, and the flags in `CFLAGS`, or else `-O1`."""
+    name, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    return [find_program(name, "build-essential"), *flags, *shlex.split(os.environ.get("CFLAGS", "-O1"))]
+
+
+def ask_host(sources: Path, model: Model, prefix: str, requests: Rows) -> Rows:
+    with TemporaryDirectory(prefix="lutsmith-") as name:
+        work = Path(name)
+        write_harness(work, prefix, requests, "host")
+        files = [sources / f"{prefix}.c", sources / f"{prefix}_encode.c"]
+        command = [*host_compiler(), "-std=c99", "-iquote", str(sources), "harness.c", *files, "-o", "harness"]
+        run_program(command, work, f"compiling the code in {sources}")
+        with (work / "requests.bin").open("wb") as stream:
+            stream.writelines(request_bytes(model, requests))
+        timeout = 30 + sum(map(len, requests.values())) * _steps(model) / _STEPS_PER_SECOND
+        run_program([work / "harness"], work, f"running the code in {sources}", timeout)
+        return parse_replies(model, requests, (work / "replies.bin").read_bytes())
+
+
+def _steps(model: Model) -> int:
+    """Roughly the work for one row."""
+    return len(model.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in model.banks)
+
+
+def _run(target: str, folder: Path, model: Model, options: Options, codes: Array, **settings: object) -> Answers:
+    if settings:
+        raise LutsmithError(f"{', '.join(settings)} does not apply to C code; leave it out")
+    requests = {"codes": codes, **reading_requests(model, codes, min(len(codes), _READING_ROWS))}
+    replies = ask_host(source_folder(folder, target), model, options.prefix, requests)
+    tool = Path(host_compiler()[0]).name
+    return as_answers(replies["codes"], tool, check_readings(model, requests, replies, tool))
+
+
+def _row_budget(model: Model, options: Options) -> int:
+    return max(4096, 2**29 // (_steps(model) // 16 + 4 * (len(model.inputs) + len(model.labels))))
+
+
+C = Target(Options, emit_c, partial(_run, "c"), (".c", ".h"), _row_budget)
+ARDUINO = Target(Options, emit_arduino, partial(_run, "arduino"), (".c", ".h"), _row_budget)

@@ -1,0 +1,94 @@
+"""Random models of the shapes that learners give, for measuring the exported C."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
+from lutsmith.model.bits import Bits
+from lutsmith.model.core import Model
+from lutsmith.model.frontend import WindowFrontend
+from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model.windows import window_features
+
+from support.models import BANK_KINDS, random_model
+
+
+def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, tables=None):
+    """One bank over thermometers, sometimes with categories or differences. What is not given is drawn."""
+    rng = np.random.default_rng(seed)
+    family = family or rng.choice(BANK_KINDS, p=[0.22, 0.5, 0.08, 0.08, 0.06, 0.06])
+    columns = columns or int(rng.choice([4, 14, 36, 200, 784]))
+    classes = classes or int(rng.choice([2, 2, 2, 3, 4, 5, 6, 7, 8, 10, 10, 12, 16, 26, 300]))
+    tables = tables or int(2 ** rng.uniform(2, 10 if "lut" in family and classes < 300 else 5))
+    low, high = [(0, 255), (0, 255), (-128, 127), (0, 4095), (-3000, 3000), (0, 2**25)][rng.integers(6)]
+    inputs = Inputs.of_integers((columns,), low, high)
+    count = bits or int(2 ** rng.uniform(3, np.log2(min(6000, 12 * tables))))
+    reach = high if rng.random() < 0.8 else low + 200
+    equals = rng.random(count) < rng.choice([0, 0, 0.2])
+    tests = Bits.on_columns(rng.integers(columns, size=count), rng.integers(low + 1, reach, count), equals)
+    if rng.random() < 0.3:
+        first = rng.integers(columns, size=count // 3 + 1)
+        second = (first + rng.choice([1, 28], len(first))).clip(max=columns - 1 if columns > 99 else None) % columns
+        signs, constants = np.tile([1, -1], (len(first), 1)), rng.integers(-99, rng.choice([99, 250]), len(first))
+        tests = Bits.join(tests, Bits(np.c_[first, second], signs, np.zeros(len(first), bool), constants))
+    bank = _bank(rng, family, len(tests), classes, tables)
+    bias = rng.integers(*[(0, 1), (-40, 40), (-400, 400)][rng.integers(3)], classes)
+    return Model(inputs, tests, (bank,), bias, tuple(range(classes)))
+
+
+def window_model(seed, channels=None, length=None):
+    """A model of sensor windows whose inputs span the features of some random signals."""
+    rng = np.random.default_rng(seed)
+    channels = channels or int(rng.choice([1, 2, 3, 6]))
+    length = length or int(rng.choice([2, 7, 26, 52, 64, 100]))
+    exponents, offsets = rng.integers(-3, 9, channels).tolist(), rng.integers(-99, 99, channels).tolist()
+    names = tuple(f"axis {channel}" for channel in range(channels))
+    window = WindowFrontend(channels=names, exponents=tuple(exponents), offsets=tuple(offsets), length=length, hop=1)
+    rows = window_features(window, rng.normal(0, 2 ** rng.uniform(2, 11, (64, 1, 1)), (64, length, channels)))
+    least, spans = rows.min(axis=0), np.ptp(rows, axis=0) + 1
+    scales = np.minimum(0, rng.choice([8, 12, 30]) - 1 - np.ceil(np.log2(spans))).astype(np.int32)
+    low, high = np.zeros_like(spans), np.ldexp(spans, scales).astype(int)
+    starts = np.ldexp(least, scales).astype(int)
+    if rng.random() < 0.3:
+        starts, low, high = low, starts, starts + high
+    inputs = Inputs(np.full(len(low), Kind.REAL), scales, starts, low, high, low, low.shape, window.names)
+    model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
+    if rng.random() < 0.7:
+        columns = rng.integers(len(inputs), size=len(model.bits))
+        model = replace(model, bits=Bits.on_columns(columns, rng.integers(low, high + 1)[columns]))
+    return replace(model, frontend=window)
+
+
+def any_model(seed):
+    """Mostly learners' shapes, and also the corners of the format."""
+    if seed % 10 == 8:
+        return window_model(seed)
+    if seed % 10 == 9:
+        model = random_model(seed, tables=[None, None, 300][seed % 3])
+        return replace(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
+    return shaped_model(seed)
+
+
+def _bank(rng, family, bits, classes, tables):
+    pins = int(rng.choice([6, 6, 6, 6, 6, 5, 4, 3, 2] if "lut" in family else [6, 12, 16, 20, 28, 40]))
+    wires = rng.permutation(np.resize(rng.permutation(bits), tables * pins)).reshape(tables, pins)
+    wires[-1, -1] = rng.choice([wires[-1, -1], UNWIRED])
+    if "lut" in family:
+        votes = np.eye(classes, dtype=int)[rng.integers(classes, size=tables)]
+        if family == "shared-lut":
+            low, high = [(-1, 1), (-2, 1), (-4, 3), (-8, 7), (0, 1), (-16, 15)][rng.integers(6)]
+            votes = rng.integers(low, high + 1, (tables, classes))
+            votes[:, 0] *= classes > 2 or rng.random() < 0.2
+        return LutBank(wires, rng.random((tables, 1 << pins)) < 0.5, votes)
+    if family in ("soon", "bloom"):
+        length = 1 << int(rng.integers(4, 10 if classes < 300 else 6))
+        hashes = rng.integers(length, size=(rng.integers(1, 5), pins))
+        entries = rng.random((tables, length, classes)) < 0.6
+        return FilterBank(wires, hashes, entries, "sum" if family == "soon" else "and")
+    lists = [
+        np.unique(rng.integers(1 << pins, size=size)) for size in rng.integers(2 ** rng.uniform(1, 8), size=tables)
+    ]
+    starts = np.cumsum([0, *map(len, lists)])
+    entries = rng.random((starts[-1], classes)) < 0.5
+    return MintermBank(wires, starts, np.concatenate(lists), entries, family == "signed-minterm")
