@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lutsmith.learn.wisard import WisardClassifier as WisardClassifier
     from lutsmith.model.core import Model as Model
     from lutsmith.model.file import load as load
+    from lutsmith.targets.c.profiler import profile as profile
     from lutsmith.targets.folder import export as export
     from lutsmith.targets.verifier import verify as verify
     from lutsmith.targets.verilog.synth import synthesise as synthesise
@@ -32,6 +33,7 @@ _HOMES = {
     "export": "targets.folder",
     "load": "model.file",
     "synthesise": "targets.verilog.synth",
+    "profile": "targets.c.profiler",
     "verify": "targets.verifier",
 }
 

@@ -7,10 +7,13 @@ import typer
 
 from lutsmith.cli.demo import demo
 from lutsmith.cli.evaluate import evaluate
+from lutsmith.cli.export import export
 from lutsmith.cli.info import info
 from lutsmith.cli.predict import predict
+from lutsmith.cli.profile import profile
 from lutsmith.cli.synth import synth
 from lutsmith.cli.train import train
+from lutsmith.cli.verify import verify
 from lutsmith.errors import LutsmithError
 
 app = typer.Typer(
@@ -25,6 +28,9 @@ app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(info)
+app.command()(export)
+app.command()(verify)
+app.command()(profile)
 app.command()(synth)
 
 

@@ -1,0 +1,67 @@
+"""`lutsmith verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lutsmith.cli.options import Decimal, DecimalMark, Header, Json, ModelPath, decimal_mark
+from lutsmith.cli.output import Row, show
+
+if TYPE_CHECKING:
+    from lutsmith.model.core import Model
+
+_MOST_CELLS = 1 << 27  # read from the data, which may be larger than memory
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `lutsmith export` wrote.")]
+CheckedData = Annotated[
+    str | None, typer.Option("--data", metavar="DATA", help="Your own rows, to check beside the generated ones.")
+]
+
+
+def verify(
+    model: ModelPath,
+    folder: Folder,
+    data: CheckedData = None,
+    prove: Annotated[bool, typer.Option("--prove", help="Parallel Verilog: also prove it for all inputs.")] = False,
+    max_rows: Annotated[
+        int | None,
+        typer.Option(
+            "--rows", metavar="N", min=1, help="The most rows of each kind.  [default: about a minute's worth]"
+        ),
+    ] = None,
+    simulator: Annotated[
+        str | None,
+        typer.Option(metavar="icarus|verilator|yosys", help="What runs Verilog.  [default: the fastest installed]"),
+    ] = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Run exported code and compare it with the model. Succeeds only if the folder equals the model."""
+    from lutsmith.model.file import load
+    from lutsmith.targets import verifier
+
+    loaded = load(model)
+    settings = {} if simulator is None else {"simulator": simulator}
+    given = users_rows(loaded, data, header, decimal)
+    checked = verifier.verify(loaded, folder, given, prove=prove, max_rows=max_rows, **settings)
+    origin = f"{checked.data_rows:,} from {data} and {checked.generated_rows:,} " if data else "all "
+    rows: list[Row] = [
+        (f"{folder} equals {model}.",),
+        (f"Scores and classes match on {checked.rows:,} rows ({origin}generated), run by {checked.tool}.",),
+        *((note,) for note in checked.notes),
+        ("The sources match a fresh export.",),
+        *((line,) for line in (checked.proof or "").splitlines()),
+    ]
+    show({"rows": checked.rows} | asdict(checked), as_json, rows)
+
+
+def users_rows(model: "Model", data: str | None, header: bool | None, decimal: DecimalMark | None) -> Any:
+    if data is None:
+        return None
+    from lutsmith.data import Options, read_rows
+
+    options = Options(header=header, decimal=decimal_mark(decimal))
+    return read_rows(model, data, options, limit=_MOST_CELLS // len(model.inputs)).rows
