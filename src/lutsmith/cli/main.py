@@ -11,6 +11,7 @@ from lutsmith.cli.export import export
 from lutsmith.cli.info import info
 from lutsmith.cli.predict import predict
 from lutsmith.cli.profile import profile
+from lutsmith.cli.report import report
 from lutsmith.cli.synth import synth
 from lutsmith.cli.train import train
 from lutsmith.cli.verify import verify
@@ -28,6 +29,7 @@ app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(info)
+app.command()(report)
 app.command()(export)
 app.command()(verify)
 app.command()(profile)

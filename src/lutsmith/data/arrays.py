@@ -109,9 +109,11 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
     return Dataset(Part(part.rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
 
 
-def array_part(arrays: Mapping[str, Array], source: str, schema: Schema, options: Options, labelled: bool) -> Part:
-    """The test part if there is one, and otherwise what there is."""
-    suffix = next((end for end in ("_test", "", "_train") if "x" + end in arrays), "")
+def array_part(
+    arrays: Mapping[str, Array], source: str, schema: Schema, options: Options, labelled: bool, training: bool = False
+) -> Part:
+    """The test part if there is one and `training` is not asked for, and otherwise what there is."""
+    suffix = "_train" if training else next((end for end in ("_test", "", "_train") if "x" + end in arrays), "")
     stored = ((schema.frontend and schema.frontend.target) or "y").lower()
     target = (options.target or (stored if stored + suffix in arrays else "y")).lower()
     part = _part(arrays, source, suffix, target if labelled else None)

@@ -12,7 +12,7 @@ from lutsmith.data.sources import File, read_each, reading, spread
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.limits import MAX_FILE_BYTES, check_limit
 from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import POWER_FLOOR, AudioFrontend
+from lutsmith.model.frontend import NOISE_FLOOR, POWER_FLOOR, AudioFrontend
 
 SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 OPTIONS = ("features",)
@@ -81,6 +81,8 @@ def features(frontend: AudioFrontend, samples: Array) -> Array:
         loudness = power.sum(axis=1)
         loud = np.flatnonzero(loudness >= loudness.max() * 10 ** (-frontend.trim_db / 10))
         rows = power[None, loud[0] : loud[-1] + 1]
+    if frontend.coefficients:
+        rows = rows + NOISE_FLOOR * rows.max(axis=(1, 2), keepdims=True)
     values = 10 * np.log10(rows + POWER_FLOOR)
     if frontend.coefficients:
         values -= values.mean(axis=(1, 2), keepdims=True)

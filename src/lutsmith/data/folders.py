@@ -72,14 +72,16 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
 
 
 def folder_parts(
-    files: Sequence[File], source: Path, schema: Schema, options: Options, labelled: bool
+    files: Sequence[File], source: Path, schema: Schema, options: Options, labelled: bool, training: bool
 ) -> Iterator[Part]:
-    """The test folder's rows if there is one, and otherwise all."""
+    """The test folder's rows if there is one, and otherwise all. With `training`, those that this leaves."""
     frontend = schema.frontend
     assert frontend is not None
     kind = _MEDIA[type(frontend)]
     train_files, test_files = _divided(files if source.is_file() and len(files) == 1 else _usable(files, kind, source))
-    files = test_files or train_files
+    if training and not test_files:
+        return
+    files = train_files if training else test_files or train_files
     labels = None
     if labelled:
         in_name = frontend.target if (frontend.target or "").isdecimal() else None

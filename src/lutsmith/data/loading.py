@@ -19,7 +19,7 @@ from lutsmith.data.tabular import table_dataset
 from lutsmith.errors import LutsmithError
 from lutsmith.model.convert import is_frame
 from lutsmith.model.core import Model
-from lutsmith.model.frontend import ImageFrontend
+from lutsmith.model.frontend import ImageFrontend, WindowFrontend
 
 _DEFAULTS = Options()
 
@@ -61,6 +61,12 @@ def read_rows(
     return Part.join(parts)
 
 
+def read_training_rows(model: Model, data: Any, options: Options = _DEFAULTS) -> Part | None:
+    """Labelled rows for a model from the training part, if the data has both that and a test part."""
+    parts = list(_parts(Schema.of(model), data, options, labelled=True, training=True))
+    return Part.join(parts) if parts else None
+
+
 def _is_name(data: Any) -> bool:
     """Whether `data` names a public data set. A path that exists wins."""
     path = Path(data)
@@ -97,30 +103,34 @@ def _training_data(data: Any, options: Options) -> Dataset:
         return folder_dataset(files, path, options)
 
 
-def _parts(schema: Schema, data: Any, options: Options, labelled: bool) -> Iterator[Part]:
+def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training: bool = False) -> Iterator[Part]:
     if is_frame(data):
-        yield from table_parts(tables.frame_table(data), schema, options, labelled)
+        yield from () if training else table_parts(tables.frame_table(data), schema, options, labelled)
     elif _is_name(data):
-        test = _named(data).test
-        assert test is not None and test.labels is not None
-        yield from in_batches(array_part({"x": test.rows, "y": test.labels}, str(data), schema, _DEFAULTS, labelled))
+        dataset = _named(data)
+        part: Any = dataset.train if training else dataset.test
+        yield from in_batches(array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled))
     elif holds_arrays(Path(data)):
-        yield from in_batches(array_part(Arrays(Path(data)), str(data), schema, options, labelled))
+        arrays = Arrays(Path(data))
+        if training and not ("x_train" in arrays and "x_test" in arrays):
+            return
+        part = array_part(arrays, str(data), schema, options, labelled, training)
+        yield from [part] if training else in_batches(part)
     else:
-        yield from _file_parts(schema, Path(data), options, labelled)
+        yield from _file_parts(schema, Path(data), options, labelled, training)
 
 
-def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool) -> Iterator[Part]:
+def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, training: bool) -> Iterator[Part]:
     with _contents(path) as (files, file):
         if file is None and schema.frontend is None and schema.shape[2:] in ((), (1,), (3,)) and schema.shape[1:]:
             height, width, *channels = schema.shape  # a model of pictures, trained from Python
             schema = replace(schema, frontend=ImageFrontend(height=height, width=width, colour=channels == [3]))
         # A table is a recording to a model of windows, and rows of values to any other.
-        if reads_files(schema) and (file is None or hasattr(schema.frontend, "channels")):
-            yield from folder_parts(files, path, schema, options, labelled)
+        if reads_files(schema) and (file is None or isinstance(schema.frontend, WindowFrontend)):
+            yield from folder_parts(files, path, schema, options, labelled, training)
         elif file is None:
             raise LutsmithError(f"the model reads rows of a table or an array, and {path} is not one; give one")
-        else:
+        elif not training:
             table = tables.open_table(file, options, known_names(schema))
             for remark in table.remarks:
                 note(remark)

@@ -10,6 +10,7 @@ from lutsmith.model.inputs import MAX_EXPONENT, MAX_OFFSET
 
 SAMPLE_RANGE = (-(2**15), 2**15 - 1)
 POWER_FLOOR = 1e-10  # keeps the logarithm of digital silence finite
+NOISE_FLOOR = 1e-4  # of the loudest band: a quiet room and a noisy one then give similar MFCCs
 
 # In the order of a channel's inputs. `x` is the channel's samples in one window.
 WINDOW_FEATURES = {
@@ -84,7 +85,7 @@ class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
     coefficients: int  # normalised MFCCs a frame, or 0 to keep the log-mel bands
     span: int  # frames a row, or 0 for one row a clip with the quiet at its ends trimmed
     steps: int
-    trim_db: int = 30
+    trim_db: int = 20
 
     def __post_init__(self) -> None:
         require(1000 <= self.rate <= 384_000, "the sample rate must be between 1 and 384 kHz")
@@ -116,6 +117,8 @@ class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
                 f"Keep from the first to the last frame whose bands sum to within {self.trim_db} dB of the "
                 "greatest such sum. These make one row."
             )
+        if self.coefficients:
+            lines.append(f"Add {NOISE_FLOOR:g} times the row's greatest band to every band.")
         lines.append(f"Take 10 log10(band + {POWER_FLOOR:g}).")
         if self.coefficients:
             lines += [

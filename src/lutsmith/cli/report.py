@@ -1,0 +1,100 @@
+"""`lutsmith report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from lutsmith.cli.options import Data, Decimal, Header, Json, ModelPath, Target, check_output, decimal_mark
+from lutsmith.cli.output import say, score_rows, show, size_figures
+from lutsmith.files import replacing
+
+if TYPE_CHECKING:
+    from lutsmith.data import Part
+    from lutsmith.model.core import Model
+    from lutsmith.report.baselines import Entry
+    from lutsmith.report.scores import Score
+
+
+class _Scored(NamedTuple):
+    score: "Score"
+    origin: str
+    test: "Part"
+    train: "Part | None" = None
+    warning: str = ""
+
+
+def report(
+    model: ModelPath,
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    train: Annotated[
+        str | None, typer.Option(metavar="DATA", help="Training data for the baseline, if DATA has none.")
+    ] = None,
+    baseline: Annotated[bool, typer.Option(help="Train boosted trees to compare with.")] = True,
+    target: Target = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Write one HTML page on a model's accuracy, mistakes, size and inputs."""
+    from lutsmith.data import Options, read_rows, read_training_rows
+    from lutsmith.model.file import load
+    from lutsmith.report.baselines import Entry, majority
+    from lutsmith.report.page import render
+
+    check_output(output, model, data, train)
+    loaded = load(model)
+    options = Options(target=target, header=header, decimal=decimal_mark(decimal))
+    scored = _scored(loaded, read_rows(loaded, data, options, labelled=True), data)
+    entries = [Entry("This model", scored.score), majority(loaded, scored.score)]
+    if baseline:
+        training = scored.train or read_training_rows(loaded, train or data, options)
+        if training is None and train:
+            training = read_rows(loaded, train, options, labelled=True)
+        entries[1:1] = filter(None, [_boosted(loaded, training, scored.test)])
+
+    source = f"{scored.score.rows:,} {scored.origin}, from {Path(data).name or data}"
+    page = render(loaded, model.name, source, entries, scored.warning)
+    with replacing(output) as stream:
+        stream.write(page.encode(errors="replace"))
+    figures = scored.score.figures() | size_figures(loaded) | {"scored_on": scored.origin, "report": str(output)}
+    figures["baselines"] = {entry.name.lower().replace(" ", "_"): entry.score.accuracy for entry in entries[1:]}
+    baselines = [(entry.name.lower(), f"{entry.score.accuracy:.2%}, {entry.remark}") for entry in entries[1:]]
+    show(figures, as_json, [*score_rows(scored.score, scored.origin), *baselines, ("saved", output)])
+
+
+def _scored(model: "Model", part: "Part", data: str) -> _Scored:
+    """The fairest score that these rows allow."""
+    import numpy as np
+
+    from lutsmith.cli.fitting import scored
+    from lutsmith.data.labels import UnknownLabels
+    from lutsmith.report.trials import Digest, held_mask, trial_origin, trial_score
+
+    unknown = UnknownLabels(model.labels)
+    digest = Digest(model).add(part.rows, unknown.indices(part.labels))
+    unknown.check(data)
+    if not digest.is_training_data:
+        return _Scored(scored(model, part), "rows", part)
+    trial, recorded = model.training.trial, trial_score(model)
+    if trial and trial.held and recorded and (held := held_mask(trial, len(part))).any() and not held.all():
+        return _Scored(recorded, trial_origin(trial), part.take(np.flatnonzero(held)), part.take(np.flatnonzero(~held)))
+    warning = "The model was trained on these rows, so it will do worse on new ones. Give test data for a fair score."
+    return _Scored(scored(model, part), "training rows", part, warning=warning)
+
+
+def _boosted(model: "Model", train: "Part | None", test: "Part") -> "Entry | None":
+    from lutsmith.cli.fitting import classes_in
+    from lutsmith.model.convert import to_codes
+    from lutsmith.report.baselines import Examples, boosted, cross_validated
+
+    def examples(part: "Part") -> Examples:
+        return Examples(to_codes(model.inputs, part.rows), classes_in(part, model))
+
+    say("Training boosted trees to compare with; --no-baseline skips this.")
+    if train is None:
+        return cross_validated(model, examples(test), test.files)
+    return boosted(model, examples(train), examples(test))
