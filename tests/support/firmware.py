@@ -1,6 +1,8 @@
 """Random models of the shapes that learners give, for measuring the exported C."""
 
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from lutsmith.model.core import Model
 from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
 from lutsmith.model.windows import window_features
+from lutsmith.targets.base import Options
+from lutsmith.targets.c.chips import compile_objects, linked_size
+from lutsmith.targets.c.emit import emit_c
 
 from support.models import BANK_KINDS, random_model
 
@@ -41,22 +46,24 @@ def window_model(seed, channels=None, length=None):
     """A model of sensor windows whose inputs span the features of some random signals."""
     rng = np.random.default_rng(seed)
     channels = channels or int(rng.choice([1, 2, 3, 6]))
-    length = length or int(rng.choice([2, 7, 26, 52, 64, 100]))
+    length = length or int(rng.choice([2, 7, 26, 52, 64, 100, 256]))
     exponents, offsets = rng.integers(-3, 9, channels).tolist(), rng.integers(-99, 99, channels).tolist()
     names = tuple(f"axis {channel}" for channel in range(channels))
     window = WindowFrontend(channels=names, exponents=tuple(exponents), offsets=tuple(offsets), length=length, hop=1)
     rows = window_features(window, rng.normal(0, 2 ** rng.uniform(2, 11, (64, 1, 1)), (64, length, channels)))
     least, spans = rows.min(axis=0), np.ptp(rows, axis=0) + 1
-    scales = np.minimum(0, rng.choice([8, 12, 30]) - 1 - np.ceil(np.log2(spans))).astype(np.int32)
-    low, high = np.zeros_like(spans), np.ldexp(spans, scales).astype(int)
+    scales = np.minimum(0, rng.choice([8, 12, 30, 30]) - 1 - np.ceil(np.log2(spans))).astype(np.int32)
+    low, high = np.zeros_like(spans), np.ldexp(spans, scales).astype(int) + 1
     starts = np.ldexp(least, scales).astype(int)
-    if rng.random() < 0.3:
+    if rng.random() < 0.7:
         starts, low, high = low, starts, starts + high
+    if rng.random() < 0.1:
+        scales[0] = -26  # makes the conversion take 64 bits
     inputs = Inputs(np.full(len(low), Kind.REAL), scales, starts, low, high, low, low.shape, window.names)
     model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
     if rng.random() < 0.7:
         columns = rng.integers(len(inputs), size=len(model.bits))
-        model = replace(model, bits=Bits.on_columns(columns, rng.integers(low, high + 1)[columns]))
+        model = replace(model, bits=Bits.on_columns(columns, rng.integers(low + 1, high + 1)[columns]))
     return replace(model, frontend=window)
 
 
@@ -68,6 +75,17 @@ def any_model(seed):
         model = random_model(seed, tables=[None, None, 300][seed % 3])
         return replace(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
     return shaped_model(seed)
+
+
+def linked_flash(model, chip):
+    """The flash that `profile` would report, without running anything."""
+    with TemporaryDirectory() as name:
+        work = Path(name)
+        for file, text in emit_c(model, Options()).items():
+            (work / file).write_text(text)
+        windows = isinstance(model.frontend, WindowFrontend)
+        objects = compile_objects(chip, [work / "model.c", *[work / "model_encode.c"] * windows], work)
+        return linked_size(chip, objects, ["model_score_window" if windows else "model_score"], work)[0]
 
 
 def _bank(rng, family, bits, classes, tables):

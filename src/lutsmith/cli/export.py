@@ -1,5 +1,6 @@
 """`lutsmith export`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +9,22 @@ import typer
 from lutsmith.cli.options import ModelPath
 from lutsmith.cli.output import Row, command, say, show_table
 
+Code = StrEnum("Code", "c arduino verilog")
+Architecture = StrEnum("Architecture", "parallel serial")
+Primitives = StrEnum("Primitives", "xc7")
+Minterms = StrEnum("Minterms", "ram logic")
+
 
 def export(
     model: ModelPath,
-    to: Annotated[str, typer.Option(metavar="c|arduino|verilog", help="The kind of code to write.")],
+    to: Annotated[Code, typer.Option(case_sensitive=False, help="The kind of code to write.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write it in.")],
     prefix: Annotated[
         str, typer.Option(metavar="NAME", help="Starts every file and symbol name, so that models can be combined.")
     ] = "model",
     architecture: Annotated[
-        str | None,
-        typer.Option(metavar="parallel|serial", help="Verilog: a row a clock, or small and slow.  [default: parallel]"),
+        Architecture | None,
+        typer.Option(help="Verilog: a row a clock, or small and slow.  [default: parallel]"),
     ] = None,
     bus_width: Annotated[
         int | None, typer.Option(metavar="BITS", help="Verilog: width of the AXI4-Stream input.  [default: 32]")
@@ -27,10 +33,10 @@ def export(
         int | None, typer.Option(metavar="N", help="Parallel Verilog: register stages.  [default: automatic]")
     ] = None,
     primitives: Annotated[
-        str | None, typer.Option(metavar="xc7", help="Parallel Verilog: use this family's LUTs and carry chains.")
+        Primitives | None, typer.Option(help="Parallel Verilog: use this family's LUTs and carry chains.")
     ] = None,
     minterms: Annotated[
-        str | None, typer.Option(metavar="ram|logic", help="Serial Verilog: where minterm lists go.  [default: ram]")
+        Minterms | None, typer.Option(help="Serial Verilog: where minterm lists go.  [default: ram]")
     ] = None,
 ) -> None:
     """Write a model as C, an Arduino library or Verilog. Your own files in the folder are left alone."""
@@ -44,8 +50,8 @@ def export(
         "primitives": primitives,
         "minterms": minterms,
     }
-    given = {name: value for name, value in circuit.items() if value is not None}
-    exported = folder.export(load(model), output, to, prefix=prefix, **given)
+    given = {name: getattr(value, "value", value) for name, value in circuit.items() if value is not None}
+    exported = folder.export(load(model), output, to.value, prefix=prefix, **given)
     for name in exported.kept:
         say(f"kept your {output / name}; delete it and export again to get lutsmith's")
     measure = ("synth", output, "--fpga", "xc7") if to == "verilog" else ("profile", output, "--mcu", "cortex-m0")

@@ -12,7 +12,7 @@ from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.packing.banks import Filters, Minterms, OwnedLuts, PackedBank, SharedLuts, Wires
 from lutsmith.model.packing.bits import PackedTests
 from lutsmith.model.packing.costs import PIECE_BYTES
-from lutsmith.model.packing.layout import Layout, lay_out, sum_type
+from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out, sum_type
 from lutsmith.model.packing.recipes import pack_recipes
 
 # For combinations of pieces that the fit has not seen, which a compiler may handle worse.
@@ -41,8 +41,9 @@ def flash_breakdown(model: Model) -> dict[str, int]:
 
 
 def recipe_bytes(model: Model) -> int:
-    """A model of sensor windows converts its own features to codes; other models start from codes."""
-    return len(pack_recipes(model.inputs).data) if isinstance(model.frontend, WindowFrontend) else 0
+    """A model of sensor windows may have to convert its features to codes; other models start from codes."""
+    converts = isinstance(model.frontend, WindowFrontend) and not features_are_codes(model)
+    return len(pack_recipes(model.inputs).data) if converts else 0
 
 
 def code_pieces(model: Model, layout: Layout) -> Counter[str]:
@@ -117,12 +118,13 @@ def _bank_pieces(bank: PackedBank, model: Model, layout: Layout) -> Pieces:
 
 
 def _window_pieces(model: Model, window: WindowFrontend) -> Pieces:
-    recipes = pack_recipes(model.inputs)
-    return {
+    pieces: Pieces = {
         "windows": 1,
         "magnitude": window.magnitude_shift > 0,
-        "long windows": (window.length + 16) * len(window.channels) > 255,
-        "recipe byte": recipes.record,
-        "recipe base": sum(field.size > 0 and field.base != 0 for field in recipes.fields.values()),
-        "wide recipes": recipes.word > 32,
+        "long windows": window.length > 24,  # past what an AVR reaches from its frame pointer
+        "very long windows": window.length + 16 > 255,
     }
+    if features_are_codes(model):
+        return pieces
+    recipes = pack_recipes(model.inputs)
+    return pieces | {"recipes": 1, "recipe byte": recipes.record, "wide recipes": recipes.word > 32}

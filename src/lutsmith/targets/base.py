@@ -54,7 +54,7 @@ class Target:
     def parse(self, options: Mapping[str, Any]) -> Any:
         known = self.options.__struct_fields__
         if unknown := [name for name in options if name not in known]:
-            raise LutsmithError(f"this target has no option {unknown[0]!r}; it takes {', '.join(known)}")
+            raise LutsmithError(f"{unknown[0]!r} is no option of this kind of code, which takes: {', '.join(known)}")
         try:
             return msgspec.convert(options, self.options)
         except msgspec.ValidationError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutsmith.model.core import Model
-from lutsmith.model.inputs import Inputs
+from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.packing.banks import OwnedLuts, PackedBank, SharedLuts, pack_bank
 from lutsmith.model.packing.bits import PackedTests, Slots, pack_tests
 from lutsmith.model.packing.fields import Number
@@ -37,7 +37,7 @@ def lay_out(model: Model) -> Layout:
     bias = Number.holding(model.bias) if len(model.labels) > 2 else None
     least, most = model.score_range()
     return Layout(
-        input_type=input_type(model.inputs),
+        input_type=input_type(model),
         score_type=narrowest_type(min(least.min(), -(2**15)), most.max()),
         bias=bias,
         bias_data=bias.stored(model.bias).tobytes() if bias else b"",
@@ -47,8 +47,20 @@ def lay_out(model: Model) -> Layout:
     )
 
 
-def input_type(inputs: Inputs) -> np.dtype:
-    return narrowest_type(inputs.lowest.min(), inputs.highest.max())
+def input_type(model: Model) -> np.dtype:
+    if features_are_codes(model):
+        return np.dtype(np.int32)
+    return narrowest_type(model.inputs.lowest.min(), model.inputs.highest.max())
+
+
+def features_are_codes(model: Model) -> bool:
+    """Whether the model reads sensor windows, and its bits come out the same on their unconverted features."""
+    inputs, bits = model.inputs, model.bits
+    if not isinstance(model.frontend, WindowFrontend) or inputs.exponents.any() or inputs.offsets.any():
+        return False
+    low, high = inputs.low[bits.columns[:, 0]], inputs.high[bits.columns[:, 0]]
+    inside = (low < bits.constants) & (bits.constants + bits.equals <= high)
+    return bool(inside.all() and not bits.signs[:, 1:].any())
 
 
 def narrowest_type(least: int, most: int) -> np.dtype:

@@ -14,12 +14,12 @@ from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write
 from lutsmith.targets.programs import find_program, run_program
 
 _TIMEOUT = 300
-_SPARE_STACK = 256  # for the harness and for saved registers
+_SPARE_STACK = 160  # for the harness and for saved registers
 _NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve one instruction
 _ARM_SCRIPT = """
 SECTIONS {
     .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
-    .data 0x20000000 (NOLOAD) : { *(.data*) *(.bss*) }
+    .data 0x20000000 (NOLOAD) : { *(.data*) *(.bss*) __heap_start = .; }
 }
 """
 _AVR_REQUESTS = '.section .progmem.data, "a"\n.global requests\nrequests: .incbin "requests.bin"\n.byte 0\n'
@@ -42,14 +42,15 @@ class Chip:
     def ticks_per_unit(self) -> float:
         return self.timer_hz * 2**_NS_PER_INSTRUCTION_LOG2 / 1e9 if self.board else 1
 
+    @property
+    def packages(self) -> str:
+        return "gcc-arm-none-eabi qemu-system-arm" if self.board else "gcc-avr avr-libc simavr"
+
     def tool(self, name: str) -> str:
-        if self.board:
-            return find_program(f"arm-none-eabi-{name}", "gcc-arm-none-eabi")
-        return find_program(f"avr-{name}", "gcc-avr avr-libc")
+        return find_program(f"arm-none-eabi-{name}" if self.board else f"avr-{name}", self.packages)
 
     def emulator(self) -> str:
-        name = "qemu-system-arm" if self.board else "simavr"
-        return find_program(name, name)
+        return find_program("qemu-system-arm" if self.board else "simavr", self.packages)
 
     def compiler(self) -> list[str]:
         core = [f"-mcpu={self.name}", "-mthumb"] if self.board else [f"-mmcu={self.name}"]
@@ -95,8 +96,10 @@ def ask_chip(
     copies = len(model.inputs) * layout.input_type.itemsize * (list(requests) != ["codes"])
     scores = len(model.labels) * layout.score_type.itemsize
     stack = layout.slots.size + copies + scores * ("floats" in requests) + _SPARE_STACK
+    if "window" in requests:
+        stack += 2 * requests["window"].shape[1]  # a copy of one channel
     check_fit(chip, "RAM", stack + scores + max(rows.shape[1] for rows in messages), chip.ram)
-    write_harness(work, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack)
+    write_harness(work, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
     run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
     run = _run_arm if chip.board else _run_avr
     return parse_replies(model, requests, run(chip, ["harness.o", *objects], messages, work))

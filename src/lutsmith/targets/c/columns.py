@@ -59,7 +59,7 @@ def _rule(inputs: Inputs, column: int) -> str:
     rule = scaled + (f" {'-' if offset > 0 else '+'} {abs(offset)}" if offset else "") + f", in {low}..{high}"
     if not exponent and not offset:
         return rule
-    return f"{rule} (x in {_reading(inputs, column, low):.9g}..{_reading(inputs, column, high):.9g})"
+    return f"{rule} (x in {_reading(inputs, column, low):.7g}..{_reading(inputs, column, high):.7g})"
 
 
 def _reading(inputs: Inputs, column: int, code: int) -> float:

@@ -11,7 +11,7 @@ from lutsmith.model.frontend import SAMPLE_RANGE, WINDOW_FEATURES, AudioFrontend
 from lutsmith.model.inputs import Inputs, Kind
 from lutsmith.model.packing.bits import EQUALS_FLAG
 from lutsmith.model.packing.fields import Number, whole_bytes
-from lutsmith.model.packing.layout import Layout, lay_out, sum_type
+from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out, sum_type
 from lutsmith.model.packing.recipes import Recipes, pack_recipes
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
@@ -88,6 +88,7 @@ def _sources(model: Model, context: dict[str, Any]) -> dict[str, str]:
             context,
             recipes=recipes,
             samples=samples,
+            features_are_codes=features_are_codes(model),
             features=list(WINDOW_FEATURES),
             sizes=_long_reads(_recipe_numbers(recipes) + _recipe_numbers(samples or recipes)),
         ),

@@ -35,7 +35,7 @@ def write_harness(work: Path, prefix: str, requests: Rows, board: str, **setting
 
 def request_bytes(model: Model, requests: Rows) -> list[Array]:
     """For each kind, `[rows, bytes]`: the kind's number and then the row."""
-    types = {"codes": input_type(model.inputs), "window": np.int16, "integers": np.int64}
+    types = {"codes": input_type(model), "window": np.int16, "integers": np.int64}
     messages = []
     for number, (kind, rows) in enumerate(requests.items(), 1):
         stored = np.ascontiguousarray(rows, types.get(kind, np.float32)).reshape(len(rows), -1).view(np.uint8)

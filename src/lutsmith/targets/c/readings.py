@@ -39,8 +39,11 @@ def check_readings(model: Model, requests: Rows, replies: Rows, tool: str) -> tu
     """Raise `Mismatch`, or say what was checked."""
     rows = _as_rows(model.inputs, requests["floats"])
     _same(replies["floats"][:, 1:], to_codes(model.inputs, rows), requests["floats"], "encode")
-    if (replies["floats"][:, CLASS] != model.scores(rows).argmax(axis=1)).any():
-        raise Mismatch("predict_float gives another class than the model; delete the code and export again")
+    if wrong := np.count_nonzero(replies["floats"][:, CLASS] != model.winners(rows)):
+        raise Mismatch(
+            f"the exported code differs from the model on {wrong:,} of {len(rows):,} rows of floats; "
+            "delete it and export again"
+        )
     codes = to_codes(model.inputs, _as_rows(model.inputs, requests["integers"]))
     _same(replies["integers"], codes, requests["integers"], "encode_int")
     notes = [f"The float and integer entry points convert {len(rows):,} rows each as Python does."]

@@ -4,7 +4,18 @@ import numpy as np
 
 from lutsmith.model.packing.fields import Number, whole_bytes
 
-__all__ = ["byte_lines", "counter", "field", "literal", "new_byte", "read", "string", "type_name", "unsigned"]
+__all__ = [
+    "byte_lines",
+    "counter",
+    "field",
+    "index_type",
+    "literal",
+    "new_byte",
+    "read",
+    "string",
+    "type_name",
+    "unsigned",
+]
 
 _BYTES_PER_LINE = 16
 _HEX = [f"0x{byte:02x}," for byte in range(256)]
@@ -22,6 +33,11 @@ def unsigned(size: int) -> str:
 def counter(most: int) -> str:
     """The fastest unsigned type that holds `most`."""
     return unsigned(whole_bytes(most.bit_length())).replace("uint", "uint_fast")
+
+
+def index_type(count: int) -> str:
+    """The type in which a caller names one of `count` columns. A byte would wrap a wrong index into range."""
+    return counter(max(count, 256))
 
 
 def literal(value: int) -> str:
@@ -59,7 +75,7 @@ def field(name: str, position: int, width: int) -> str:
     byte, shift = divmod(position * width, 8)
     value = f"{name}{byte} >> {shift}" if shift else f"{name}{byte}"
     if shift + width > 8:
-        value = f"({value} | {name}{byte + 1} << {8 - shift})"
+        value = f"({value} | (uint8_t)({name}{byte + 1} << {8 - shift}))"
     return value if shift + width == 8 else f"{value} & {(1 << width) - 1}"
 
 
