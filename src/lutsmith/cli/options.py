@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -40,7 +40,7 @@ Header = Annotated[
 Decimal = Annotated[DecimalMark | None, typer.Option(help="The decimal mark, where 1,234 could mean two things.")]
 
 
-def decimal_mark(option: DecimalMark | None) -> Literal[".", ","] | None:
+def decimal_mark(option: DecimalMark | None) -> str | None:
     return None if option is None else "." if option == DecimalMark.point else ","
 
 

@@ -5,6 +5,7 @@ import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -64,9 +65,9 @@ class Arrays(Mapping[str, Array]):
                 skipped = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
                 return self._mapped(self.path, file.tell() + skipped, key)
 
-    def _header(self, stream: object, key: str) -> tuple[tuple[int, ...], bool, np.dtype]:
-        read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0  # type: ignore[arg-type]
-        shape, fortran, dtype = read(stream)  # type: ignore[arg-type]
+    def _header(self, stream: IO[bytes], key: str) -> tuple[tuple[int, ...], bool, np.dtype]:
+        read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        shape, fortran, dtype = read(stream)
         if dtype.hasobject:
             raise LutsmithError(
                 f"array {key!r} of {self.path} holds pickled objects, which are unsafe to load; "
@@ -100,7 +101,7 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
         key = group + suffix if group + suffix in arrays else group
         groups = group_numbers(_one_a_row(arrays, source, key, len(part)))
     shape = part.rows.shape[1:]
-    settings = {"target": target, "group": options.group}
+    settings: dict[str, Any] = {"target": target, "group": options.group}
     frontend: ImageFrontend | TableFrontend = TableFrontend(**settings)
     if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)

@@ -105,8 +105,8 @@ def mel_power(frontend: AudioFrontend, samples: Array) -> Array:
 @cache
 def _filters(frontend: AudioFrontend) -> tuple[Array, Array]:
     """The Hann window, and the mel triangles as `[bins, bands]`."""
-    ends = 2595 * np.log10(1 + np.array([frontend.low_hz, frontend.high_hz]) / 700)
-    corners = 700 * (10 ** (np.linspace(*ends, frontend.bands + 2) / 2595) - 1)
+    low, high = 2595 * np.log10(1 + np.array([frontend.low_hz, frontend.high_hz]) / 700)
+    corners = 700 * (10 ** (np.linspace(low, high, frontend.bands + 2) / 2595) - 1)
     hertz = np.fft.rfftfreq(frontend.fft, 1 / frontend.rate)
     triangles = [np.interp(hertz, corners[band : band + 3], [0, 1, 0]) for band in range(frontend.bands)]
     return np.hanning(frontend.frame + 1)[:-1], np.transpose(triangles)

@@ -16,6 +16,8 @@ NO_NUMBER = BLANKS | {"null", "none", "nil", "missing", "-", "--", "\N{EN DASH}"
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _NUMBER = re.compile(r"([-+]?)[$€£¥]? ?([.,]?[0-9][0-9.,' ]*?)(e[-+]?[0-9]+)? ?([%$€£¥]?)")
+_ACCOUNTANTS_MINUS = re.compile(r"^\((.*[0-9].*)\)$|^(.*[0-9])-$")
+_UNIT = re.compile(r"[-+\N{MINUS SIGN}]?[0-9][0-9.,]*\s*([^0-9\s.,%][^\s,]{0,9})")
 _STYLES = {
     ".": re.compile(r"([1-9][0-9]{0,2}([,' ][0-9]{3})+|[0-9]*)(\.[0-9]*)?"),
     ",": re.compile(r"([1-9][0-9]{0,2}([.' ][0-9]{3})+|[0-9]*)(,[0-9]*)?"),
@@ -73,11 +75,13 @@ def parse_number(text: str, decimal: str | None = ".") -> float | None:
     word = plain(text).replace("\N{MINUS SIGN}", "-")
     if word in NO_NUMBER:
         return math.nan
+    if len(word) > _LONGEST_NUMBER:
+        return None
     if re.fullmatch(r"[-+]?inf(inity)?", word):
         return float(word)
     if re.fullmatch(r"0x[0-9a-f]{1,16}", word):
         return float.fromhex(word)
-    found = _NUMBER.fullmatch(word[:_LONGEST_NUMBER])
+    found = _NUMBER.fullmatch(_ACCOUNTANTS_MINUS.sub(r"-\1\2", word))
     if not found or not (marks := _possible_marks(found[2])):
         return None
     sign, digits, exponent, unit = found.groups("")
@@ -87,6 +91,12 @@ def parse_number(text: str, decimal: str | None = ".") -> float | None:
     whole, _, fraction = digits.partition(mark or ".")
     value = float(f"{sign}{re.sub('[^0-9]', '', whole)}.{fraction}{exponent}")
     return value / 100 if unit == "%" else value
+
+
+def shared_unit(cells: Sequence[str]) -> str:
+    """The unit that follows the number in nearly every cell, as in `12 mm`, or nothing."""
+    units = Counter(found[1] for cell in cells if (found := _UNIT.fullmatch(cell)) and parse_number(cell) is None)
+    return next((unit for unit, count in units.most_common(1) if count >= 0.9 * len(cells)), "")
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:

@@ -68,7 +68,7 @@ def as_words(column: Column, blanks: Collection[str] = BLANKS) -> Words:
     return words.respelt([None if plain(text) in blanks else tidy(text) for text in words.texts])
 
 
-def as_numbers(column: Column, decimal: str | None) -> tuple[Array, dict[str, int]]:
+def as_numbers(column: Column, decimal: str | None, unit: str = "") -> tuple[Array, dict[str, int]]:
     """Float64 values, with NaN for words, and the first row that each of those words is on."""
     pieces: list[Array] = []
     strays: dict[str, int] = {}
@@ -78,7 +78,7 @@ def as_numbers(column: Column, decimal: str | None) -> tuple[Array, dict[str, in
             pieces.append(exact.to_numpy())
             continue
         words = _raw_words([piece])
-        values = [cell_number(text, decimal) for text in words.texts]
+        values = [cell_number(tidy(text).removesuffix(unit), decimal) for text in words.texts]
         if None in values:
             codes, firsts = np.unique(words.codes, return_index=True)
             before = sum(map(len, pieces))

@@ -25,6 +25,7 @@ from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
 
 BATCH_CHARACTERS = 1 << 23
 
+_CHARACTERS_A_COLUMN = 4000  # each column costs something in each batch, so wide tables take larger ones
 _HEAD_BYTES = 1 << 22
 _HEAD_LINES = 400
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
@@ -68,7 +69,7 @@ class DelimitedText:
         with self._opened() as stream:
             for _ in range(line):
                 stream.readline()
-            while text := stream.read(max(BATCH_CHARACTERS, 4000 * min(self.layout.width, 25_000))):
+            while text := stream.read(max(BATCH_CHARACTERS, _CHARACTERS_A_COLUMN * min(self.layout.width, 25_000))):
                 text = (text + stream.readline(MAX_LINE_CHARACTERS)).replace("\0", "")
                 lines = text.count("\n")
                 batch = None

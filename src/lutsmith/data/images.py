@@ -1,7 +1,6 @@
 """Pictures to rows of pixels, by the recipe of `ImageFrontend`."""
 
 import io
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,7 +45,6 @@ def _survey(file: File) -> tuple[tuple[int, int], bool]:
 def _picture(file: File) -> Image.Image:
     """Upright, opaque, and of mode L or RGB."""
     with reading(file.name, OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # 100-megapixel cameras exist
         try:
             picture: Image.Image = Image.open(io.BytesIO(file.read()), formats=_FORMATS)
         except Image.UnidentifiedImageError:

@@ -12,8 +12,7 @@ from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_CLASSES, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Label
-
-UNKNOWN = -1
+from lutsmith.model.trial import UNKNOWN
 
 _FEW = 20
 

@@ -12,6 +12,7 @@ Record = list[str]
 
 _EDGE_COLUMNS = 64  # a wide table is judged by this many columns at each end
 _ENOUGH_ROWS = 20
+_DASHES = " \t-=\N{EN DASH}\N{EM DASH}"  # a rule under the header, or units for columns that have none
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def find_layout(records: list[Record], known: Collection[str], has_header: bool 
         width = used if len(body) >= _ENOUGH_ROWS else head.width
         return Layout(None, None, start, head.width, width, head.texts)
     header = [tidy(cell) for cell in records[at][: _used_width(records[at])]]
-    if len(records[at]) == head.width - 1 == used - 1:
+    if len(records[at]) == head.width - 1 and len(header) == used - 1:
         header.insert(0, "")  # R gives its row names no heading
     width = max(used, len(header))
     header += [""] * (width - len(header))
@@ -74,9 +75,9 @@ class _Head:
                 if (numbers and not words) or len(above) == (_ENOUGH_ROWS if self.numeric else 3):
                     break
         keys = set(map(name_key, known))
-        hits = {at: sum(name_key(cell) in keys for cell in self.records[at]) if keys else 0 for at in above}
+        hits = {at: len(keys.intersection(map(name_key, self.records[at]))) if keys else 0 for at in above}
         for at in sorted(above, key=lambda at: -hits[at])[:1]:
-            if hits[at] and (hits[at] >= len(keys) / 2 or self._is_header(self.records[at])):
+            if hits[at] and (hits[at] >= 0.75 * self.filled or self._is_header(self.records[at])):
                 return at
         if not self.numeric:
             too_few_to_tell = keys and len(self.full) < _ENOUGH_ROWS
@@ -89,7 +90,7 @@ class _Head:
     def is_preamble(self, record: Record, below_header: bool) -> bool:
         """Whether a record at the top is blank, a title or a row of units."""
         numbers, words = self._counts(record)
-        if not _used_width(record) or (words and not numbers and len(self.numeric) > 1):
+        if not "".join(record).strip(_DASHES) or (words and not numbers and len(self.numeric) > 1):
             return True
         return not below_header and len(record) != self.width and _filled(record) <= 2
 

@@ -11,7 +11,7 @@ from lutsmith.data.cells import listed, match, name_key, word_key
 from lutsmith.data.columns import MISSING, Words, as_numbers, as_words
 from lutsmith.data.labels import as_known
 from lutsmith.data.parts import Options, Part, Schema, note
-from lutsmith.data.tables import Table, numbered_names
+from lutsmith.data.tables import LABEL_NAMES, Table, numbered_names
 from lutsmith.data.tabular import assembled, naming_column, no_rows
 from lutsmith.errors import LutsmithError
 
@@ -22,8 +22,8 @@ def known_names(schema: Schema) -> tuple[str, ...]:
 
 def table_parts(table: Table, schema: Schema, options: Options, labelled: bool) -> Iterator[Part]:
     """One part for each batch of the table."""
-    matcher = _Matcher(table, schema)
-    target = matcher.target(options.target) if labelled else None
+    matcher = _Matcher(table, schema, options.target, labelled)
+    target = matcher.target() if labelled else None
     if extra := [table.names[at] for at in matcher.unknown() if at != target]:
         note(f"{table.name}: ignored {listed(extra)}, which the model was not trained with")
     text_columns = {matcher.inputs[column] for column in schema.categories}
@@ -52,12 +52,14 @@ def table_parts(table: Table, schema: Schema, options: Options, labelled: bool) 
 
 
 class _Matcher:
-    def __init__(self, table: Table, schema: Schema) -> None:
-        self.table, self.schema = table, schema
+    def __init__(self, table: Table, schema: Schema, target: str | None, labelled: bool) -> None:
+        self.table, self.schema, self.labelled = table, schema, labelled
+        self.chosen = None if target is None else table.find(target, "--target")
         self.count = math.prod(schema.shape)
         self.columns: tuple[str, ...] = getattr(schema.frontend, "columns", ())
         self.target_name = schema.frontend and schema.frontend.target
         self.blanks = set(getattr(schema.frontend, "blanks", ()))
+        self.units: dict[str, str] = getattr(schema.frontend, "units", {})
         self.reported: set[int] = set()
         had_no_header = bool(self.columns) and self.columns == numbered_names(len(self.columns))
         self.by_name = bool(table.header and schema.names and not had_no_header)
@@ -65,9 +67,9 @@ class _Matcher:
         self.names = table.names if self.by_name else self._names_by_position()
         self.inputs = self._inputs_by_name() if self.names else self._inputs_by_position()
 
-    def target(self, wanted: str | None) -> int:
-        if wanted is not None:
-            return self.table.find(wanted, "--target")
+    def target(self) -> int:
+        if self.chosen is not None:
+            return self.chosen
         if self.target_name and self.names and self.columns:
             [at] = match([self.target_name], self.names, name_key)
         else:
@@ -100,11 +102,12 @@ class _Matcher:
                 if column in self.schema.categories:
                     values.append(self._categories(column, as_words([pieces[at]])))
                 else:
-                    values.append(self._numbers(pieces[at], rows_before))
+                    values.append(self._numbers(column, pieces[at], rows_before))
         return assembled(values, self.schema.names)
 
-    def _numbers(self, piece: pa.ChunkedArray, rows_before: int) -> Any:
-        values, strays = as_numbers([piece], self.table.decimal)
+    def _numbers(self, column: int, piece: pa.ChunkedArray, rows_before: int) -> Any:
+        unit = self.units.get(self.schema.names[column], "") if self.schema.names else ""
+        values, strays = as_numbers([piece], self.table.decimal, unit)
         for word, row in strays.items():
             if word not in self.blanks:
                 raise LutsmithError(
@@ -133,8 +136,14 @@ class _Matcher:
 
     def _inputs_by_position(self) -> list[int]:
         columns = list(range(self.table.width))
-        if len(columns) == self.count + 1 and self.table.header:
-            columns.remove(self.table.usual_target(columns))
+        if len(columns) > self.count and self.table.header and not self.table.header[0]:
+            del columns[0]  # a data frame's index
+        if len(columns) == self.count + 1 and self.chosen in columns:
+            columns.remove(self.chosen)
+        elif len(columns) == self.count + 1:
+            target = self.table.usual_target(columns)
+            if self.labelled or name_key(self.table.names[target]) in LABEL_NAMES:
+                columns.remove(target)
         if len(columns) != self.count:
             raise self._wrong_width(f"the model reads {self.count:,}")
         return columns

@@ -1,7 +1,6 @@
 """Public data sets, by name, read from their official downloads."""
 
 import gzip
-import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -87,7 +86,7 @@ def _uci(
     arrays = {}
     for suffix, files in ({"_train": train, "_test": test} if test else {"": train}).items():
         text = b"\n".join(_uncompressed(fetch(name, file)) for file in files).replace(b",", b" ")
-        cells = np.loadtxt(io.BytesIO(text), str, ndmin=2)
+        cells = np.array([line.split() for line in text.decode().splitlines() if line.strip()])
         labels = cells[:, label]
         arrays["x" + suffix] = cells[:, inputs].astype(np.float32)
         arrays["y" + suffix] = labels.astype(np.int64) if np.char.isdigit(labels).all() else labels

@@ -14,7 +14,7 @@ from lutsmith.model.convert import is_frame
 from lutsmith.model.core import Label, Model
 from lutsmith.model.frontend import Frontend
 
-_COPY_IN_MEMORY_BYTES = 1 << 28
+_COPY_BYTES = 1 << 26  # a larger selection from a mapped array goes to a scratch file, this much at a time
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Options:
     keep: Sequence[str] = ()
     category: Sequence[str] = ()
     header: bool | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: str | None = None  # "." or ","
     size: tuple[int, int] | None = None  # of images: width, height
     colour: bool | None = None
     features: Literal["mfcc", "logmel"] | None = None
@@ -115,11 +115,11 @@ def group_numbers(values: Iterable[Any]) -> Array:
 def _taken(values: Any, chosen: Array | slice) -> Any:
     if is_frame(values):
         return values.iloc[chosen]
-    if isinstance(chosen, slice) or not isinstance(values, np.memmap) or values.nbytes < _COPY_IN_MEMORY_BYTES:
+    if isinstance(chosen, slice) or not isinstance(values, np.memmap) or len(chosen) * values[0].nbytes < _COPY_BYTES:
         return values[chosen]
     with tempfile.TemporaryFile() as scratch:  # the mapping outlives the handle
         copy = np.memmap(scratch, values.dtype, "w+", shape=(len(chosen), *values.shape[1:]))
-    step = max(1, (1 << 24) // values[0].nbytes)
+    step = max(1, _COPY_BYTES // values[0].nbytes)
     for start in range(0, len(chosen), step):
         copy[start : start + step] = values[chosen[start : start + step]]
     return copy

@@ -85,6 +85,8 @@ def _readings(channels: tuple[str, ...], columns: tuple[str, ...], options: Opti
         return readings
     if empty := [name for name, any_there in zip(channels, present.any(axis=0), strict=True) if not any_there]:
         raise LutsmithError(f"{file.name} has no readings of {listed(empty)}; remove it, or --drop that column")
+    if present.mean(axis=0).min() < 0.9:
+        note(f"{file.name} lacks over a tenth of a channel's readings; each gap repeats the reading before it")
     latest = np.maximum.accumulate(np.where(present, np.arange(len(readings))[:, None], present.argmax(axis=0)))
     return np.take_along_axis(readings, latest, axis=0)
 

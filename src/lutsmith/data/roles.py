@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute
 
-from lutsmith.data.cells import BLANKS, BOOLEANS, is_date, listed, plain
+from lutsmith.data.cells import BLANKS, BOOLEANS, is_date, listed, plain, shared_unit, tidy
 from lutsmith.data.columns import MISSING, Column, Words, as_numbers, as_strings, as_words, cell_number, holds_numbers
 from lutsmith.limits import MAX_CATEGORIES, check_limit
 from lutsmith.model.arrays import Array
@@ -29,6 +29,7 @@ class Reading:
     values: Array | Words | None
     detail: str
     strays: dict[str, int] = field(default_factory=dict)  # words among its numbers
+    unit: str = ""  # written after each of its numbers
 
 
 def read_column(
@@ -41,7 +42,10 @@ def read_column(
         return _as_number(name, column, decimal, keep, pa.types.is_boolean(column[0].type))
     strings = as_strings(column).drop_null()
     picked = strings.take(np.linspace(0, len(strings) - 1, min(_SAMPLE, len(strings))).astype(np.int64))
-    sample = [word for word in map(plain, picked.to_pylist()) if word not in BLANKS]
+    cells = [tidy(cell) for cell in picked.to_pylist() if plain(cell) not in BLANKS]
+    if len(set(cells)) > _FEW and (unit := shared_unit(cells)):
+        return _as_number(name, column, decimal, keep, unit=unit)
+    sample = list(map(plain, cells))
     if _mostly_numbers(sample):
         return _as_number(name, column, decimal, keep, bool(sample) and set(sample) <= set(BOOLEANS))
     return _as_category(name, column, sample, keep)
@@ -59,7 +63,7 @@ def gives_label_away(values: Array, classes: Array, levels: int = 0) -> bool:
     """
     shares = np.bincount(classes) / len(classes)
     by_chance = len(classes) * (1 - (shares**2).sum())
-    unavoidable = max(np.count_nonzero(shares), levels) - 1
+    unavoidable = max(int(np.count_nonzero(shares)), levels) - 1
     changes = np.count_nonzero(np.diff(classes[np.argsort(values, kind="stable")]))
     return bool(by_chance > 10 + 4 * unavoidable and changes - unavoidable <= 0.01 * by_chance)
 
@@ -75,8 +79,10 @@ def _mostly_numbers(sample: list[str]) -> bool:
     return share <= 0.1 or (share < 0.5 and len(words) <= 3)
 
 
-def _as_number(name: str, column: Column, decimal: str | None, keep: bool, boolean: bool) -> Reading:
-    values, strays = as_numbers(column, decimal)
+def _as_number(
+    name: str, column: Column, decimal: str | None, keep: bool, boolean: bool = False, unit: str = ""
+) -> Reading:
+    values, strays = as_numbers(column, decimal, unit)
     absent = np.isnan(values)
     missing = np.count_nonzero(absent)
     present = values[~absent] if missing else values
@@ -85,9 +91,9 @@ def _as_number(name: str, column: Column, decimal: str | None, keep: bool, boole
     low, high = present.min(), present.max()
     if not keep and (reason := "constant" if low == high and not missing else _not_measured(name, present)):
         return Reading(None, reason)
-    detail = "no or yes, as 0 or 1" if boolean else f"{low:.6g} to {high:.6g}"
+    detail = "no or yes, as 0 or 1" if boolean else f"{low:.6g} to {high:.6g} {unit}".rstrip()
     including = f", counting {listed(list(strays), 3)}" if strays else ""
-    return Reading(values, detail + (f"; {missing:,} missing{including}" if missing else ""), strays)
+    return Reading(values, detail + (f"; {missing:,} missing{including}" if missing else ""), strays, unit)
 
 
 def _not_measured(name: str, values: Array) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import os
 import sys
 import tarfile
@@ -20,7 +21,7 @@ from lutsmith.limits import MAX_FILE_BYTES
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
-_FILES_AT_ONCE = 32
+_FILES_AT_ONCE = 16
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class File:
     def at(cls, path: Path) -> "File":
         if path.suffix.lower() == ".gz":
             return cls(PurePosixPath(path.stem), str(path), partial(gzip.open, path))  # type: ignore[arg-type]
-        return cls(PurePosixPath(path.name), str(path), partial(Path.open, path, "rb"))
+        return cls(PurePosixPath(path.name), str(path), lambda: path.open("rb"))
 
     @property
     def suffix(self) -> str:
@@ -53,11 +54,12 @@ class File:
 @contextmanager
 def reading(name: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into an error that names the file."""
+    errors += (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
     try:
         yield
     except LutsmithError:
         raise
-    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, *errors) as error:
+    except errors as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise LutsmithError(f"cannot read {name} ({cause}); it may be damaged, so save it again") from None
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from lutsmith.data.cells import listed, match, name_key, tidy
+from lutsmith.data.cells import decimal_mark, listed, match, name_key, tidy
 from lutsmith.data.delimited import DelimitedText
 from lutsmith.data.parts import Options
-from lutsmith.data.sources import File, reading
+from lutsmith.data.sources import File, reading, spread
 from lutsmith.errors import LutsmithError
 from lutsmith.model.convert import column_names
 
@@ -22,8 +22,9 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 PLAIN_SUFFIXES = (".txt", ".dat", ".data", ".log")  # tables, or else a folder's notes
 
+LABEL_NAMES = ("label", "class", "target", "y")
+
 _BATCH_CELLS = 1 << 22
-_LABEL_NAMES = ("label", "class", "target", "y")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Table:
     def usual_target(self, among: Sequence[int]) -> int:
         """The column with a name that labels often have, or else the last. `y` beside `x` is an axis."""
         keys = {name_key(self.names[at]): at for at in among}
-        usual = (keys[key] for key in _LABEL_NAMES if key in keys and not (key == "y" and "x" in keys))
+        usual = (keys[key] for key in LABEL_NAMES if key in keys and not (key == "y" and "x" in keys))
         return next(usual, among[-1])
 
 
@@ -103,20 +104,39 @@ def _workbook(file: File, options: Options, known: Collection[str]) -> Table:
     """A sheet has titles, gaps and totals as CSV does, so it is read as the CSV that it would be saved as."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    mergeable = file.suffix != ".ods"
     with reading(file.name, CalamineError):
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=mergeable) for name in book.sheet_names]
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         rows = sheet.to_python()
+    if mergeable and sheet.start:
+        _fill_down(rows, sheet.start, sheet.merged_cell_ranges)
+    typed = (cell for row in spread(rows, 200) for cell in row if isinstance(cell, str))
+    decimal = options.decimal or decimal_mark(typed, "")
+
+    def written(cell: object) -> object:
+        if isinstance(cell, float):
+            return int(cell) if cell.is_integer() else repr(cell).replace(".", decimal or ".")
+        return cell
+
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
-    )
+    csv.writer(text).writerows(map(written, row) for row in rows)
     saved = file.holding(text.getvalue().encode("utf-8-sig"))
-    table = _delimited(DelimitedText(saved, replace(options, decimal="."), known, separator=","))
+    table = _delimited(DelimitedText(saved, replace(options, decimal=decimal or "."), known, separator=","))
+    table = replace(table, decimal=decimal)
     if sum(other.height > 0 for other in sheets) == 1:
         return table
     return replace(table, remarks=(f"{file.name}: read its largest sheet, {sheet.name!r}", *table.remarks))
+
+
+def _fill_down(rows: list[list[Any]], start: tuple[int, int], merged: list[Any]) -> None:
+    """A cell merged over several rows, as labels often are, belongs to each of them."""
+    for (top, left), (bottom, _) in merged:
+        first, column = top - start[0], left - start[1]
+        if first >= 0 and 0 <= column < len(rows[0]):
+            for row in rows[first + 1 : bottom - start[0] + 1]:
+                row[column] = rows[first][column]
 
 
 def _parquet(file: File) -> Table:
@@ -127,7 +147,7 @@ def _parquet(file: File) -> Table:
 
     def batches(_: Collection[int]) -> Iterator[pa.Table]:
         with reading(file.name, pa.ArrowException, OSError), file.open() as stream:
-            source = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+            source = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 16)
             for batch in source.iter_batches(max(1024, _BATCH_CELLS // len(names))):
                 yield pa.Table.from_batches([batch])
 

@@ -65,6 +65,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         group=None if group is None else table.names[group],
         columns=table.names,
         blanks=tuple(sorted({word for reading in inputs.values() for word in reading.strays})[:_MOST_BLANKS]),
+        units={name: reading.unit for name, reading in inputs.items() if reading.unit},
     )
     categories = {at: tuple(words.texts) for at, words in enumerate(values) if isinstance(words, Words)}
     ignored = tuple(name for name in table.names if name not in inputs)

@@ -39,6 +39,7 @@ class TableFrontend(_Frontend, frozen=True, kw_only=True, tag="table"):
 
     columns: tuple[str, ...] = ()  # all of the training table's, in order: the key to a file with no header
     blanks: tuple[str, ...] = ()  # words that stood in for numbers in training, and so mean "missing"
+    units: dict[str, str] = {}  # for columns whose numbers were written like `12 mm`
 
     @property
     def row_size(self) -> None:

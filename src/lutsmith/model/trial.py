@@ -6,7 +6,9 @@ import msgspec
 
 from lutsmith.limits import MAX_CLASSES, MAX_ROWS
 
-_Class = Annotated[int, msgspec.Meta(ge=-1, lt=MAX_CLASSES)]
+UNKNOWN = -1  # the true class of a row whose label training never saw
+
+_Class = Annotated[int, msgspec.Meta(ge=UNKNOWN, lt=MAX_CLASSES)]
 _Rows = Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)]
 
 
@@ -14,6 +16,6 @@ class Trial(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Lets later commands recognise the training data, and show an honest score for it."""
 
     digest: str  # of the training data
-    confusion: tuple[tuple[_Class, _Class, _Rows], ...] = ()  # true class (-1 if unknown), predicted class, rows
+    confusion: tuple[tuple[_Class, _Class, _Rows], ...] = ()  # true class, predicted class, rows
     held: bytes = b""  # zlib of a bit for each training row, set if it was scored; empty for a separate test set
     refitted: bool = False  # whether the model was then trained again, on the held rows too

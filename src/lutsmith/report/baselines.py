@@ -8,7 +8,8 @@ from sklearn.model_selection import GroupKFold
 
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
-from lutsmith.report.scores import UNKNOWN, Score
+from lutsmith.model.trial import UNKNOWN
+from lutsmith.report.scores import Score
 
 _FOLDS = 3
 # These bound the trees' training to about half a minute.

@@ -16,8 +16,9 @@ from lutsmith.model.core import Model
 from lutsmith.model.flash import flash_breakdown
 from lutsmith.model.frontend import AudioFrontend
 from lutsmith.model.sizes import format_size, table_bytes
+from lutsmith.model.trial import UNKNOWN
 from lutsmith.report.baselines import Entry
-from lutsmith.report.scores import UNKNOWN, Score
+from lutsmith.report.scores import Score
 from lutsmith.report.usage import pins_by_input
 
 _LARGEST_MATRIX = 30

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from lutsmith.model.arrays import Array, require
-
-UNKNOWN = -1  # the true class of a row whose label training never saw
+from lutsmith.model.trial import UNKNOWN
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
 _UNEVEN = 1.5  # the largest class over the smallest

@@ -1,0 +1,29 @@
+import pytest
+
+from lutsmith import LutsmithError
+from lutsmith.errors import MissingTool
+from lutsmith.targets import verifier
+
+from support.samples import figures, run, saved
+from support.tools import need
+
+
+def test_the_demo_verifies_both_targets_or_says_that_it_could_not(tmp_path, monkeypatch):
+    need("cc", "iverilog")
+    result = figures("demo", "-o", tmp_path)
+    assert result["verified"] == {"c": True, "verilog": True}
+    assert result["accuracy"] > 0.93 and result["table_bytes"] <= 2048
+
+    def without_tools(*arguments, **options):
+        raise MissingTool("install a simulator")
+
+    monkeypatch.setattr(verifier, "verify", without_tools)
+    assert run("demo", "-o", tmp_path).count("NOT verified: install a simulator") == 2
+
+
+@pytest.mark.parametrize("name", ["data.csv", "model.lut"])
+def test_the_demo_keeps_the_users_files(tmp_path, name):
+    mine = saved(tmp_path / name, "mine")
+    with pytest.raises(LutsmithError, match="would be lost"):
+        run("demo", "-o", tmp_path)
+    assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "mine"
