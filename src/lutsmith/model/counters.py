@@ -7,10 +7,14 @@ ones and a two takes two LUTs and leaves three bits of six, so a vote costs two 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 _LUTS_PER_LEVEL = 0.1  # what one more level of delay must save, times the square root of the number of bits
+_BEAM = 10  # partial plans that the search keeps at each level
+_LUTS_PER_BIT, _LEVELS_PER_DOUBLING = 0.7, 1.5  # the search's guess at the work that is left
+_SHARES = (1, 1 / 2, 1 / 4, 0)  # of a tall column, that a level must work on
+_LARGE_HEAP = 150  # past this many bits the last share is not tried, which keeps the depth logarithmic
 
 
 class Group(NamedTuple):
@@ -45,6 +49,12 @@ class Counter:
         """How many of each column's bits arrive inverted."""
         return tuple(bits for group in self.groups for bits in (*group.inverted, 0)[: len(group.addends)])
 
+    @cached_property
+    def demands(self) -> tuple[tuple[int, int, int], ...]:
+        """Each column, and the plain and the inverted bits taken from it."""
+        columns = enumerate(zip(self.heights, self.inverted, strict=True))
+        return tuple((column, height - inverted, inverted) for column, (height, inverted) in columns)
+
     @property
     def chained(self) -> bool:
         return self.groups[0].addends[0]
@@ -56,7 +66,7 @@ class Counter:
         most = sum(height << position for position, height in enumerate(self.heights))
         return len(self.heights) + (most >> len(self.heights) > 0)
 
-    @property
+    @cached_property
     def luts(self) -> int:
         # Yosys builds a sum of two bits from LUTs alone.
         return len(self.heights) if self.outputs > 2 else self.outputs
@@ -68,24 +78,42 @@ class Heap(NamedTuple):
     plain: tuple[int, ...]
     inverted: tuple[int, ...]
 
+    @property
+    def bits(self) -> int:
+        return sum(self.plain) + sum(self.inverted)
+
 
 Level = tuple[tuple[int, Counter], ...]  # counters that work side by side, each with its lowest column
+Plan = tuple[Level, ...]
 
 
 @lru_cache(maxsize=4096)
-def plan_counters(heap: Heap) -> tuple[Level, ...]:
-    """Levels of counters that leave at most one plain bit in each column."""
-    level_cost = _LUTS_PER_LEVEL * math.sqrt(sum(heap.plain) + sum(heap.inverted))
-    plans = (
-        plan
-        for shapes in (_EFFICIENT, _EFFICIENT[::-1])
-        for share in (1, 1 / 2, 1 / 3, 1 / 4)
-        for plan in _plans(heap, shapes, share)
-    )
-    return min(plans, key=lambda plan: counter_luts(plan) + level_cost * len(plan))
+def plan_counters(heap: Heap) -> Plan:
+    """Levels of counters that leave at most one plain bit in each column, found by a beam search."""
+    level_cost = _LUTS_PER_LEVEL * math.sqrt(heap.bits)
+    best: tuple[float, Plan] = math.inf, ()
+    beam: list[tuple[float, Plan, Heap]] = [(0, (), heap)]
+    while beam:
+        followers: dict[Heap, tuple[float, Plan, Heap]] = {}
+        for cost, plan, left in beam:
+            last = _last_level(left)
+            if last is not None and (total := cost + counter_luts((last,)) + level_cost * bool(last)) < best[0]:
+                best = total, (*plan, last) if last else plan
+            for after, level in _next_levels(left):
+                total = cost + counter_luts((level,)) + level_cost
+                if total < followers.get(after, best)[0]:
+                    followers[after] = total, (*plan, level), after
+        beam = sorted(followers.values(), key=lambda state: state[0] + _outlook(state[2], level_cost))[:_BEAM]
+    return best[1]
 
 
-def counter_luts(plan: tuple[Level, ...]) -> int:
+def _outlook(heap: Heap, level_cost: float) -> float:
+    """A guess at what it will cost to finish."""
+    excess = [max(0, plain + inverted - 1) for plain, inverted in zip(*heap, strict=True)]
+    return _LUTS_PER_BIT * sum(excess) + level_cost * _LEVELS_PER_DOUBLING * math.log2(2 + max(excess))
+
+
+def counter_luts(plan: Plan) -> int:
     return sum(counter.luts for level in plan for _, counter in level)
 
 
@@ -97,6 +125,7 @@ def _shape(ones: int, twos: int, *addends: int, carry_in: bool = True) -> Counte
 # with a carry-in, the first LUT has only five pins.
 _MOST_ONES_WITH_CARRY = 4
 _EFFICIENT = (_shape(3, 0, 1, 1), _shape(4, 1, 1, 1, 1), _shape(3, 2, 1, 1, 1))
+_PREFERENCES = (_EFFICIENT, _EFFICIENT[::-1], (_EFFICIENT[1], _EFFICIENT[0]))
 _STARTERS = (_shape(3, 0, 1, 0), _shape(6, 0, 0, 0, 0, carry_in=False))  # these need only one column
 _LAST_RESORTS = (
     _shape(3, 2, 1, 1, 0),
@@ -109,20 +138,20 @@ _LAST_RESORTS = (
 )
 
 
-def _plans(heap: Heap, shapes: tuple[Counter, ...], share: float) -> list[tuple[Level, ...]]:
-    """Compress level by level, noting each point from which one more level can finish the sum."""
-    plans: list[tuple[Level, ...]] = []
-    levels: tuple[Level, ...] = ()
-    while True:
-        if (last := _last_level(heap)) is not None:
-            plans.append((*levels, last) if last else levels)
-        draft = _Draft(heap)
-        draft.compress(shapes, share)
-        if not draft.counters and not draft.take_any(_LAST_RESORTS):
-            if last is not None:
-                return plans
-            draft.invert()
-        levels, heap = (*levels, tuple(draft.counters)), draft.result()
+@lru_cache(maxsize=4096)
+def _next_levels(heap: Heap) -> list[tuple[Heap, Level]]:
+    """Some levels that are worth a try, each with the heap that it leaves."""
+    shares = _SHARES[:-1] if heap.bits > _LARGE_HEAP else _SHARES
+    drafts = [_Draft(heap).compress(shapes, share) for shapes in _PREFERENCES for share in shares]
+    if not all(draft.counters for draft in drafts):
+        tall = [column for column, pair in enumerate(zip(*heap, strict=True)) if sum(pair) > 2]
+        for column in tall:
+            for shape in _LAST_RESORTS if column < len(heap.plain) - 1 else [_parity(3)]:
+                drafts.append(_Draft(heap))
+                drafts[-1].take(column, shape)
+        if not any(draft.counters for draft in drafts):
+            drafts.append(_Draft(heap).invert())
+    return list({draft.result(): tuple(draft.counters) for draft in drafts if draft.counters}.items())
 
 
 class _Draft:
@@ -136,54 +165,58 @@ class _Draft:
     def height(self, column: int) -> int:
         return self.plain[column] + self.inverted[column]
 
-    def compress(self, shapes: tuple[Counter, ...], share: float) -> None:
+    def compress(self, shapes: tuple[Counter, ...], share: float) -> "_Draft":
         """Efficient counters need a bit from the next column. Where there are too few, wasteful ones make
         some, until `share` of a tall column is being worked on."""
         heights = [self.height(column) for column in range(len(self.plain))]
         for column, height in enumerate(heights):
-            if column == len(heights) - 1:
-                while self.take(column, _parity(6)):
-                    pass
-            for shape in shapes:
-                while self.height(column) >= 5 and self.take(column, shape):
-                    pass
-            goal = height - math.ceil(height // 5 * share) * 5 if 2 * height > max(heights) else height
-            for shape in _STARTERS:
-                while self.height(column) > goal and self.take(column, shape):
-                    pass
+            if self.height(column) < 5:
+                continue
+            for shape in shapes if column < len(heights) - 1 else [_parity(6)]:
+                self.take(column, shape, height)
+            if 2 * height > max(heights):
+                goal = height - math.ceil(height // 5 * share) * 5
+                for shape in _STARTERS:
+                    self.take(column, shape, (self.height(column) - goal + 4) // 5)
+        return self
 
-    def take_any(self, shapes: tuple[Counter, ...]) -> bool:
-        columns = [column for column in range(len(self.plain)) if self.height(column) > 2]
-        if any(self.take(column, shape) for shape in shapes for column in columns):
-            return True
-        return any(self.take(column, _parity(min(6, self.height(column)))) for column in columns)
-
-    def invert(self) -> None:
+    def invert(self) -> "_Draft":
         for column, count in enumerate(self.inverted):
             if count:
                 self.take(column, _parity(1))
+        return self
 
-    def take(self, column: int, shape: Counter) -> bool:
-        """Add a counter of this shape, if there are bits for it. Inverted bits go to its LUTs first."""
-        span = slice(column, column + len(shape.heights))
-        plain, inverted = self.plain[span], self.inverted[span]
-        if len(plain) < len(shape.heights):
-            return False
-        counter = _with_inverted(shape, tuple(min(6, bits) for bits in inverted))
-        needed = [height - bits for height, bits in zip(counter.heights, counter.inverted, strict=True)]
-        if any(need > have for need, have in zip(needed, plain, strict=True)):
-            return False
-        self.plain[span] = [have - need for need, have in zip(needed, plain, strict=True)]
-        self.inverted[span] = [have - need for need, have in zip(counter.inverted, inverted, strict=True)]
-        for output in range(column, min(column + counter.outputs, len(self.made))):
-            self.made[output] += 1
-        self.counters.append((column, counter))
-        return True
+    def take(self, column: int, shape: Counter, most: int = 1) -> int:
+        """Add up to `most` counters of this shape, while there are bits for them, and say how many.
+        Inverted bits go to a counter's LUTs first."""
+        if column + len(shape.heights) > len(self.plain):
+            return 0
+        added = 0
+        while added < most:
+            inverted = self.inverted[column : column + len(shape.heights)]
+            counter = _with_inverted(shape, tuple(min(6, bits) for bits in inverted)) if any(inverted) else shape
+            count = most - added
+            for at, plain, others in counter.demands:
+                if plain:
+                    count = min(count, self.plain[column + at] // plain)
+                if others:
+                    count = min(count, inverted[at] // others)
+            if not count:
+                break
+            for at, plain, others in counter.demands:
+                self.plain[column + at] -= plain * count
+                self.inverted[column + at] -= others * count
+            for output in range(column, min(column + counter.outputs, len(self.made))):
+                self.made[output] += count
+            self.counters += [(column, counter)] * count
+            added += count
+        return added
 
     def result(self) -> Heap:
         return Heap(tuple(map(sum, zip(self.plain, self.made, strict=True))), tuple(self.inverted))
 
 
+@cache
 def _parity(ones: int) -> Counter:
     """One LUT that drops its carries, for the top column. With one bit it serves as an inverter."""
     return _shape(ones, 0, 0, carry_in=False)

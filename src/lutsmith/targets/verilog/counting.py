@@ -62,8 +62,8 @@ def _ports(counter: Counter) -> list[tuple[int, bool, int]]:
     """The place of each port, whether it is inverted, and its width."""
     return [
         (place, flag, count)
-        for place, (height, inverted) in enumerate(zip(counter.heights, counter.inverted, strict=True))
-        for flag, count in ((False, height - inverted), (True, inverted))
+        for place, plain, inverted in counter.demands
+        for flag, count in ((False, plain), (True, inverted))
         if count
     ]
 

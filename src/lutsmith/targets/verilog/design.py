@@ -80,7 +80,7 @@ class Design:
     def bench(self, rows: int) -> Bench:
         stalled = min(rows, _STALLED_ROWS, max(2, _STALLED_BEATS // self.layout.beats))
         streamed = rows if self.options.serial else stalled
-        stalls = stalled * (self.layout.beats + 8)
+        stalls = stalled * (self.layout.beats // 2 + 8)
         cycles = max(rows, streamed * (self.interval + 1) + stalls) + self.interval + self.core.latency + 64
         return Bench(rows, streamed, stalled, cycles)
 

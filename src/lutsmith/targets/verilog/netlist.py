@@ -85,18 +85,18 @@ class Netlist:
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
         self.stage = STAGES[0]
-        self.taps: dict[str, int] = {}  # wire -> bit of the `codes` port
         self.modules: dict[str, str] = {}  # name -> source, of the modules that instances use
         self._levels: dict[str, list[Level]] = {stage: [] for stage in STAGES}
         self._depths: dict[str, dict[str, int]] = defaultdict(dict)
         self._gates: dict[str, Net] = {}
+        self._taps: dict[str, int] = {}
 
     @property
     def levels(self) -> list[Level]:
         return [level for stage in STAGES for level in self._levels[stage]]
 
     def tap(self, name: str, position: int) -> Net:
-        self.taps[name] = position
+        self._taps[name] = position
         return Net(name)
 
     def gate(self, name: str, expression: str, reads: Iterable[Net], note: str = "") -> Net:
@@ -145,7 +145,7 @@ class Netlist:
         cuts = {-(-len(levels) * cut // count) - 1 for cut in range(1, count + 1)}
         last_read = {name: at for at, level in enumerate(levels) for name in level.reads}
         last_read |= {net.name: len(levels) for net in results}
-        steps, live, suffixes = [], list(self.taps), dict[str, str]()
+        steps, live, suffixes = [], list(self._taps), dict[str, str]()
         for at, level in enumerate(levels):
             live = [name for name in live + level.drives if last_read.get(name, -1) > at]
             steps.append(Step(level, suffixes, live if at in cuts else []))
@@ -156,5 +156,9 @@ class Netlist:
     def unread(self, results: Sequence[Net]) -> list[str]:
         """Wires that lead nowhere, such as carries that can never be set."""
         read = {net.name for net in results}.union(*(level.reads for level in self.levels))
-        driven = [*self.taps, *(name for level in self.levels for name in level.drives)]
-        return [name for name in driven if name not in read]
+        return [name for level in self.levels for name in level.drives if name not in read]
+
+    def read_taps(self) -> dict[str, int]:
+        """Each wire from the `codes` port that something reads, and its position there."""
+        read = set[str]().union(*(level.reads for level in self.levels))
+        return {name: position for name, position in self._taps.items() if name in read}

@@ -33,6 +33,7 @@ def parallel_core(model: Model, options: VerilogOptions, layout: Layout) -> Core
             "parallel_core.v",
             index=outputs.wires(index),
             scores=outputs.wires(digits),
+            taps=netlist.read_taps(),
             unread=netlist.unread(index + digits),
             **values,
         ),

@@ -63,7 +63,8 @@ def _reading(design: Design) -> list[str]:
 
 
 def _read_wiring(design: Design, scratch: Path) -> Wiring:
-    core, registers = f"{design.options.prefix}_core", f"$paramod*{design.options.prefix}_register*"
+    prefix = design.options.prefix
+    core, registers = f"{prefix}_core", f"{prefix}_flag $paramod*{prefix}_register*"
     commands = [f"hierarchy -check -top {core}", f"select {core} {registers}", "proc", "opt_dff", "opt_clean"]
     run_yosys([*_reading(design), *commands, "check -assert", "json -o core.json"], scratch, "the proof", _TIMEOUT)
     return Wiring(json.loads((scratch / "core.json").read_text())["modules"], core, design.core.latency)

@@ -20,7 +20,7 @@ from lutsmith.targets.verilog.yosys import has_yosys, run_yosys, working_copy, y
 # Times are rough, and serve only to choose a simulator and a number of rows.
 _BUDGET_SECONDS = 60
 _VERILATOR_BUILD_SECONDS = 15
-_SLOWDOWNS = {"verilator": 1 / 100, "icarus": 1, "yosys": 20}
+_SLOWDOWNS = {"verilator": 1 / 100, "icarus": 1, "yosys": 40}
 _FEWEST_ROWS = 16
 
 
@@ -32,16 +32,17 @@ def simulate(
     if simulator not in _SIMULATORS:
         raise LutsmithError(f"there is no simulator {simulator!r}; choose one of {', '.join(_SIMULATORS)}")
     design = Design(model, options)
+    files = design.bench_files(codes, echo=True)
     with working_copy(folder, design.simulated + design.memories) as scratch:
-        for name, text in design.bench_files(codes, echo=True).items():
+        for name, text in files.items():
             (scratch / name).write_text(text)
         tool, output = _SIMULATORS[simulator](design, scratch, len(codes))
-    if re.search(r"^result \w*[xXzZ]", output, re.MULTILINE):
+    words = re.findall(r"^result (\w+)$", output, re.MULTILINE)
+    if re.search("[xXzZ]", "".join(words)):
         raise Mismatch(f"the circuit gave undefined bits in {tool}; delete it and export again")
-    words = [int(word, 16) for word in re.findall(r"^result ([0-9a-f]+)$", output, re.MULTILINE)]
-    scores, classes = design.layout.read_results(words)
-    wrong_results = re.search(f"^row .*: the {'stream' if options.serial else 'core'} gave", output, re.MULTILINE)
-    if not wrong_results and f"PASS: {len(codes)} rows" not in output:  # the verifier explains wrong results
+    scores, classes = design.layout.read_results([int(word, 16) for word in words])
+    right_so_far = words == files[f"{options.prefix}_expected.hex"].split()[: len(words)]
+    if right_so_far and f"PASS: {len(codes)} rows" not in output:  # wrong results are the verifier's to explain
         complaint = re.search(r"^(?:row \d+:|the \w+'s|FAIL).*", output, re.MULTILINE)
         raise Mismatch(f"the test bench failed in {tool}: {complaint[0] if complaint else 'it gave no verdict'}")
     bench = design.bench(len(codes))
@@ -58,7 +59,7 @@ def _icarus_seconds(model: Model, options: VerilogOptions) -> float:
     """For one row."""
     layout = Layout.of(model, options.bus_width)
     if not options.serial:
-        return 1e-6 * (50 + 3 * lut_count(model) + layout.row_bits / 20)
+        return 1e-6 * (50 + 2 * lut_count(model) + layout.row_bits / 20)
     steps = sum(len(bank.wires) * reads_per_table(bank) for bank in model.banks)
     testers = max((bank.wires.shape[1] for bank in model.banks), default=1) * model.bits.columns.shape[1]
     lists = model.table_count * (options.minterms == "logic")
@@ -98,8 +99,13 @@ def _yosys(design: Design, scratch: Path, rows: int) -> tuple[str, str]:
         f"read_verilog {' '.join(design.simulated)}",
         f"hierarchy -check -top {design.options.prefix}_tb",
         "proc",
+        "setattr -mod -unset keep_hierarchy",
+        "flatten",
+        "opt_expr",
+        "opt_clean -purge",
+        "rename -hide w:*",  # in every cycle, the simulator records every wire that has a name
         "memory_collect",
-        f"sim -clock clk -n {design.bench(rows).cycles + 2}",
+        f"sim -q -clock clk -n {design.bench(rows).cycles + 2}",
     ]
     output = run_yosys(commands, scratch, "simulating")
     return yosys_name(), output

@@ -58,7 +58,6 @@ _TEMPLATES.filters.update(
     extended=extended,
     prefixed=lambda item, prefix: f"{prefix}{item}",
     suffixed=lambda item, suffix: f"{item}{suffix}",
-    indexing=lambda index, array: f"{array}[{index}]",
     parity=lambda mask, name, width: f"^({name}&{width}'h{mask})",
 )
 

@@ -124,6 +124,8 @@ def _route_throughs(cells: list[dict[str, Any]]) -> int:
     """On Xilinx parts only the LUT beside it can drive a carry chain's select. If the netlist has none
     there, a LUT is spent on passing the signal through, although Yosys does not list it."""
     selects = Counter(bit for cell in cells if cell["type"] == "CARRY4" for bit in cell["connections"]["S"])
+    if not selects:
+        return 0
     driven = Counter(cell["connections"]["O"][0] for cell in cells if re.fullmatch(r"LUT\d|INV", cell["type"]))
     return sum(count for bit, count in (selects - driven).items() if isinstance(bit, int))
 

@@ -9,11 +9,8 @@ from lutsmith.targets.base import Mismatch
 
 Bit = int | str  # as in Yosys's JSON: a wire's number, or "0" or "1"
 
-# A register stage, and nothing else: for each flip-flop, its type and the port on each of its pins.
-_REGISTER = {
-    "$dff": {"CLK": "clk", "D": "d", "Q": "q"},
-    "$sdff": {"CLK": "clk", "SRST": "rst", "D": "in_valid", "Q": "out_valid"},
-}
+# The port on each pin of the one cell that a register may hold. Only `in_valid`'s has a reset.
+_REGISTERS = {"$dff": {"CLK": "clk", "D": "d", "Q": "q"}, "$sdff": {"CLK": "clk", "SRST": "rst", "D": "d", "Q": "q"}}
 _POLARITIES = {"CLK_POLARITY": 1, "SRST_POLARITY": 1, "SRST_VALUE": 0}
 
 
@@ -72,9 +69,11 @@ class Wiring:
         return [self._sources.get(bit, bit) for bit in bits]
 
     def _add_register(self, ports: dict[str, list[Bit]], module: dict[str, Any]) -> None:
-        if not _is_register(module) or any(ports[name] != self._names[name] for name in ("clk", "rst")):
-            raise unproved("a register stage is more than a delay of one cycle")
-        for before, after in zip(ports["d"] + ports["in_valid"], ports["q"] + ports["out_valid"], strict=True):
+        controls = {name: bits for name, bits in ports.items() if name not in ("d", "q")}
+        needed = ("clk", "rst") if self._through(ports["d"]) == self["in_valid"] else ("clk",)
+        if not _is_register(module) or controls != {name: self._names[name] for name in needed}:
+            raise unproved("a register is more than a delay of one cycle")
+        for before, after in zip(ports["d"], ports["q"], strict=True):
             self._sources[after] = self._sources.get(before, before)
             if before in self._delays:
                 self._delays[after] = self._delays[before] + 1
@@ -114,11 +113,9 @@ def _in_order(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _is_register(module: dict[str, Any]) -> bool:
-    cells, ports = module["cells"].values(), module["ports"]
-    expected = {kind: {pin: ports[port]["bits"] for pin, port in pins.items()} for kind, pins in _REGISTER.items()}
-    settings = [(name, int(value, 2)) for cell in cells for name, value in cell["parameters"].items()]
-    return (
-        len(cells) == len(expected)
-        and {cell["type"]: cell["connections"] for cell in cells} == expected
-        and all(_POLARITIES.get(name, value) == value for name, value in settings)
-    )
+    if len(module["cells"]) != 1:
+        return False
+    (cell,), ports = module["cells"].values(), {name: port["bits"] for name, port in module["ports"].items()}
+    pins = {pin: ports.get(port) for pin, port in _REGISTERS.get(cell["type"], {}).items()}
+    settings = {name: int(value, 2) for name, value in cell["parameters"].items()}
+    return cell["connections"] == pins and all(settings.get(name, due) == due for name, due in _POLARITIES.items())
