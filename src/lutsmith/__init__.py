@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lutsmith.learn.soon import UleenClassifier as UleenClassifier
     from lutsmith.learn.wisard import LogicWisardClassifier as LogicWisardClassifier
     from lutsmith.learn.wisard import WisardClassifier as WisardClassifier
+    from lutsmith.learn.wiring.classifier import LUTClassifier as LUTClassifier
     from lutsmith.model.core import Model as Model
     from lutsmith.model.file import load as load
     from lutsmith.targets.c.profiler import profile as profile
@@ -27,6 +28,7 @@ _HOMES = {
     "LogicWisardClassifier": "learn.wisard",
     "UleenClassifier": "learn.soon",
     "WisardClassifier": "learn.wisard",
+    "LUTClassifier": "learn.wiring.classifier",
     "LutsmithError": "errors",
     "Model": "model.core",
     "SoonClassifier": "learn.soon",

@@ -9,8 +9,8 @@ from lutsmith.model.arrays import Array
 _MOST_CELLS = 1 << 18
 
 
-def log_loss(scores: Array, targets: Array, weights: Array, scale: float) -> float:
-    return float(-np.average(log_softmax(scale * scores, axis=1)[np.arange(len(targets)), targets], weights=weights))
+def log_losses(scores: Array, targets: Array, scale: float) -> Array:
+    return -log_softmax(scale * scores, axis=1)[np.arange(len(targets)), targets]
 
 
 def fit_logit_scale(scores: Array, targets: Array, weights: Array) -> float:

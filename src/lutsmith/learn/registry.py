@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # The estimators' public names. They are imported on use, so that help can list the methods without loading them.
 METHODS = {
+    "lut": "LUTClassifier",
     "soon": "SoonClassifier",
     "uleen": "UleenClassifier",
     "coin": "CoinClassifier",
@@ -19,7 +20,7 @@ METHODS = {
     "bloom": "BloomWisardClassifier",
     "wisard": "WisardClassifier",
 }
-DEFAULT_METHOD = "soon"
+DEFAULT_METHOD = "lut"
 
 
 def make_estimator(
@@ -37,19 +38,21 @@ def make_estimator(
         raise LutsmithError(f"there is no model called {name!r}; choose one of {', '.join(METHODS)}")
     if not 0 <= seed < 2**32:
         raise LutsmithError(f"the seed must be between 0 and {2**32 - 1}, not {seed}")
-    estimator = getattr(import_module("lutsmith"), METHODS[name])(
-        random_state=seed, n_jobs=n_jobs, verbose=True
-    )
+    estimator = getattr(import_module("lutsmith"), METHODS[name])(random_state=seed, n_jobs=n_jobs, verbose=True)
     known = estimator.get_params()
     budgets = {"table_size": table_size, "flash": flash, "luts": luts}
     budgets = {budget: limit for budget, limit in budgets.items() if limit is not None}
     for budget in budgets.keys() - known:
-        raise LutsmithError(
-            f"the {name} model cannot train to a {budget.replace('_', ' ')} budget; use --model lut"
-        )
-    for setting in sorted((settings or {}).keys() - known):
+        raise LutsmithError(f"the {name} model cannot train to a {budget.replace('_', ' ')} budget; use --model lut")
+    return configured(estimator, name, budgets | (settings or {}))
+
+
+def configured(estimator: Any, name: str, settings: dict[str, Any]) -> Any:
+    """The estimator with these settings, once they are checked."""
+    known = estimator.get_params()
+    for setting in sorted(settings.keys() - known):
         hint = get_close_matches(setting, known, 1)
         remedy = f"did you mean {hint[0]!r}?" if hint else f"it has {', '.join(known)}"
         raise LutsmithError(f"the {name} model has no setting {setting!r}; {remedy}")
-    estimator.set_params(**budgets | (settings or {})).check_parameters()
+    estimator.set_params(**settings).check_parameters()
     return estimator

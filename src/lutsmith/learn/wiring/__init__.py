@@ -1,0 +1,1 @@
+"""Learned wiring: the default method. docs/learned-wiring.md explains it."""

@@ -1,0 +1,137 @@
+"""What a model may cost, and what that means for the tables that training should make."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lutsmith.errors import LutsmithError
+from lutsmith.kernels.pin_search import CELLS, PINS
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.wiring.network import Network
+from lutsmith.model.area import bit_luts, lut_count
+from lutsmith.model.arrays import Array
+from lutsmith.model.bits import Bits
+from lutsmith.model.core import Model
+from lutsmith.model.flash import flash_bytes
+from lutsmith.model.frontend import Frontend
+from lutsmith.model.passes import tidy
+from lutsmith.model.sizes import table_bytes
+
+_SHARING_CLASSES = 64  # with more classes than this, a vote for each costs more than the table, and is slow to learn
+_TABLES_PER_CLASS = 3  # at least, if a table is to serve one class only
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A limit on table size in bytes. Subclasses limit other costs."""
+
+    limit: int
+    examples: Examples
+    frontend: Frontend | None = None
+
+    name = "table_size"
+    unit = "bytes"
+    predictable = True  # whether the number of tables alone sets the cost
+    vote_price = 0.0  # like `bit_prices`, as a share of what a typical table is worth
+
+    def measure(self, model: Model) -> int:
+        return table_bytes(model)
+
+    def first_guess(self) -> int:
+        """About how many tables fit."""
+        classes = self.examples.classes
+        alone = 8 * self.limit // CELLS
+        return alone if classes <= 3 or not self.shares_tables(alone) else 8 * self.limit // (CELLS + classes)
+
+    def bit_prices(self, bits: Bits) -> Array:
+        """What bringing each bit into use must save. Even where bits are free, reusing them saves flash and time."""
+        return 0.01 * np.count_nonzero(bits.signs, axis=1)
+
+    def shares_tables(self, tables: int) -> bool:
+        """Whether a table may vote for several classes."""
+        classes = self.examples.classes
+        return classes > 2 and (classes <= _SHARING_CLASSES or tables < _TABLES_PER_CLASS * classes)
+
+    def model(self, network: Network) -> Model:
+        return tidy(replace(network.model(self.examples), frontend=self.frontend))
+
+    def cost(self, network: Network) -> int:
+        return self.measure(self.model(network))
+
+    @property
+    def fewest_tables(self) -> int:
+        """A table says one bit, so it takes this many to name a class."""
+        return math.ceil(math.log2(self.examples.classes))
+
+    def check(self, candidates: Bits) -> None:
+        """Refuse a limit that not even the fewest tables, on the cheapest bits, would fit."""
+        tables, classes = self.fewest_tables, self.examples.classes
+        network = Network.empty(candidates, classes).resized(tables)
+        cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
+        rng = np.random.default_rng(0)
+        network.wires[:] = np.resize(cheapest, (tables, PINS))
+        network.truths[:] = rng.integers(1 << 62, size=tables)
+        network.votes[:] = np.arange(classes) >> np.arange(tables)[:, None] & 1
+        least = self.cost(network)
+        if self.predictable:
+            least = -(-tables * (CELLS + classes * (classes > 3)) // 8)
+        if self.limit < least:
+            raise LutsmithError(
+                f"{self.name} of {self.limit:,} {self.unit} is too small for {classes} classes; "
+                f"the minimum is {least:,} {self.unit}"
+            )
+
+    def fitting_count(self, network: Network) -> int:
+        """How many of the network's best tables fit or, if all do, about how many tables would."""
+        spent = self.cost(network)
+        if spent <= self.limit:
+            each = spent / len(network)
+            return len(network) + int((self.limit - spent) / max(each, 1))
+        fits, too_many = 0, len(network)
+        while too_many - fits > 1:
+            # Start near the top, where the answer nearly always is.
+            count = max(
+                (fits + too_many) // 2,
+                min(too_many - 1, len(network) - 2 * (len(network) - too_many) - 1) if not fits else 0,
+            )
+            fits, too_many = (count, too_many) if self.cost(network.resized(count)) <= self.limit else (fits, count)
+        return fits
+
+
+class FlashBudget(Budget):
+    """A limit on tables, wires, thresholds and code together."""
+
+    name = "flash"
+    predictable = False
+    _CODE_BYTES, _TABLE_BYTES = 450, 18
+
+    def measure(self, model: Model) -> int:
+        return flash_bytes(model)
+
+    def first_guess(self) -> int:
+        each = self._TABLE_BYTES + min(self.examples.classes, _SHARING_CLASSES) / 8
+        return max(self.fewest_tables, int((self.limit - self._CODE_BYTES) / each))
+
+    def bit_prices(self, bits: Bits) -> Array:
+        code_bytes = np.dtype(self.examples.inputs.code_type).itemsize
+        return 0.3 * (code_bytes - 1.5 + 2 * np.count_nonzero(bits.signs, axis=1)) / self._TABLE_BYTES
+
+
+class LutBudget(Budget):
+    """A limit on the six-input LUTs of the parallel circuit, where every comparator and every vote has a cost."""
+
+    name = "luts"
+    unit = "LUTs"
+    predictable = False
+    _PRICE, _VOTE_LUTS, _ARGMAX_LUTS = 0.4, 0.65, 6
+    vote_price = _PRICE * _VOTE_LUTS
+
+    def measure(self, model: Model) -> int:
+        return lut_count(model)
+
+    def first_guess(self) -> int:
+        return max(self.fewest_tables, int((self.limit - self._ARGMAX_LUTS * self.examples.classes) / 2.5))
+
+    def bit_prices(self, bits: Bits) -> Array:
+        return 2.5 * self._PRICE * bit_luts(self.examples.inputs, bits)

@@ -1,0 +1,125 @@
+"""The estimator for learned wiring."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+import numpy as np
+
+from lutsmith.errors import LutsmithError
+from lutsmith.kernels.threads import thread_count
+from lutsmith.learn.estimator import Count, TableClassifier
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.progress import Progress
+from lutsmith.learn.wiring.augment import Augmenter
+from lutsmith.learn.wiring.budget import Budget, FlashBudget, LutBudget
+from lutsmith.learn.wiring.candidates import candidate_bits
+from lutsmith.learn.wiring.pilots import Pilots
+from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
+from lutsmith.learn.wiring.tuning import PILOT_TABLES, Tuner, scheduled
+from lutsmith.limits import MAX_MODEL_BYTES
+from lutsmith.model.core import Model, Training
+from lutsmith.model.sizes import parse_size
+
+_FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
+_MOST_TABLES = 20_000
+_MOST_UNASKED_TABLES = 1024
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LUTClassifier(TableClassifier):
+    """Six-input lookup tables whose wires, entries and votes are all learned.
+
+    Give at most one budget. With none, the model is the smallest that is within noise of the best on held-out rows.
+    Every other setting is chosen on held-out rows too, unless you fix it.
+
+    Parameters
+    ----------
+    table_size : bytes of table content, as a number or like "2KiB".
+    flash : bytes of tables, wires, thresholds and code in the exported C.
+    luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
+    class_weight : "balanced", or a weight for each label.
+    effort : multiplies the number of sweeps of the final training.
+    sharpness : how far the tables together can move a logit. Low values suit noisy data.
+    augment : whether warps of images and jitter of rows are tried.
+    differences : whether bits may compare two columns.
+    frontend : how files become rows, for the model to carry. Its code counts towards `flash`.
+    random_state : the same seed gives the same model, byte for byte, whatever `n_jobs` is.
+    n_jobs : threads; by default one for each core.
+    verbose : whether to show progress; by default only on a terminal.
+    """
+
+    method = "lut"
+
+    table_size: str | int | None = None
+    flash: str | int | None = None
+    luts: Count | None = None
+    class_weight: Literal["balanced"] | dict[Any, float] | None = None
+    effort: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 1.0
+    sharpness: Annotated[float, msgspec.Meta(ge=0.01, le=100)] | None = None
+    augment: bool = True
+    differences: bool | None = None
+    frontend: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
+    verbose: bool | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """Learn from rows `X` (an array, images or a data frame) and labels `y`.
+
+        Rows that share a value of `groups` stay together whenever rows are held back for validation.
+        """
+        return self._fit(X, y, sample_weight, groups)
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        limits = self._limits()
+        if len(limits) > 1:
+            raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
+
+    def _limits(self) -> dict[type[Budget], int]:
+        given = {Budget: self.table_size, FlashBudget: self.flash, LutBudget: self.luts}
+        return {kind: parse_size(limit) for kind, limit in given.items() if limit is not None}
+
+    def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
+        limits, threads = self._limits(), thread_count(self.n_jobs)
+        kind, limit = next(iter(limits.items()), (Budget, MAX_MODEL_BYTES))
+        budget = kind(limit, examples, self.frontend)
+        catalogue = Catalogue(candidate_bits(examples, self.differences is not False, rng), budget)
+        budget.check(catalogue.bits)
+        recipe, confidence = self._tuned(catalogue, budget, bool(limits), rng, progress)
+        trainer = Trainer(Augmenter(examples), catalogue, budget, recipe, rng, threads)
+        progress.stage("training", recipe.sweeps)
+        network = trainer.train(progress.advance, fills_budget=recipe.tables == budget.first_guess())
+        settings = {"sharpness": recipe.sharpness, "sweeps": recipe.sweeps, "differences": recipe.differences}
+        settings |= {name: value for name, value in asdict(recipe.augmentation).items() if value}
+        training = Training(settings=settings, losses=tuple(round(loss, 6) for loss in trainer.losses))
+        return replace(budget.model(network), logit_scale=trainer.scale * confidence, training=training)
+
+    def _tuned(
+        self, catalogue: Catalogue, budget: Budget, sized: bool, rng: np.random.Generator, progress: Progress
+    ) -> tuple[Recipe, float]:
+        """The recipe for the final training, and the factor that calibrates its logits."""
+        examples = budget.examples
+        # Past about a table for each row, more tables learn nothing more.
+        most = min(_MOST_TABLES, max(len(examples), 2 * PILOT_TABLES), budget.first_guess())
+        if not sized:
+            most = min(most, max(_MOST_UNASKED_TABLES, 8 * examples.classes))
+        tables = most if sized else max(4 * examples.classes, min(PILOT_TABLES, len(examples) // 2), 16)
+        has_sums = len(catalogue.plain) < len(catalogue.bits)
+        start = Recipe(min(tables, most), float(self.sharpness or 4.0), differences=has_sums)
+        if len(examples) < _FEWEST_TUNING_ROWS:
+            return replace(scheduled(start, examples, thorough=False), sharpness=float(self.sharpness or 2.0)), 1.0
+        # Pilots are too short to get the good of an image's many differences, so they only judge those that cost.
+        free = budget.predictable and examples.image_shape is not None
+        settled = {
+            "sharpness": self.sharpness,
+            "augmentation": not self.augment,
+            "differences": self.differences or free or not has_sums,
+        }
+        pilots = Pilots(catalogue, budget, rng, thread_count(self.n_jobs), progress)
+        tuner = Tuner(pilots, examples, start, {name for name, given in settled.items() if given})
+        tuner.tune()
+        if not sized:
+            tuner.choose_size(2 * budget.fewest_tables, most)
+        return tuner.final_recipe(self.effort), tuner.best.confidence

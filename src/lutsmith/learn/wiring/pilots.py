@@ -1,0 +1,105 @@
+"""Short trainings that are scored on rows they did not see."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lutsmith.kernels.threads import for_each
+from lutsmith.learn.calibration import fit_logit_scale, log_losses
+from lutsmith.learn.examples import Examples
+from lutsmith.learn.progress import Progress
+from lutsmith.learn.wiring.augment import Augmenter
+from lutsmith.learn.wiring.budget import Budget
+from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
+from lutsmith.model.arrays import Array
+
+_FOLDS = 5
+_ENOUGH_ROWS = 1_500  # further folds are used until this many rows are held out
+_MOST_CELLS = 200_000  # rows times classes held out
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """How a recipe did, row by row, so that two recipes can be compared on the same rows."""
+
+    recipe: Recipe
+    losses: Array
+    mistakes: Array
+    weights: Array
+    confidence: float  # the factor on training's logits that calibrates them
+
+    @property
+    def loss(self) -> float:
+        return float(np.average(self.losses, weights=self.weights))
+
+    def shortfall(self, other: "Pilot") -> float:
+        """How many standard errors worse than `other` this is: in loss or in mistakes, whichever is more."""
+        return max(
+            self._standard_errors(self.losses - other.losses), self._standard_errors(self.mistakes - other.mistakes)
+        )
+
+    def lead(self, other: "Pilot") -> float:
+        """How many standard errors lower this one's loss is."""
+        return self._standard_errors(other.losses - self.losses)
+
+    def _standard_errors(self, differences: Array) -> float:
+        mean = np.average(differences, weights=self.weights)
+        return float(mean * self.weights.sum() / (np.linalg.norm(self.weights * (differences - mean)) + 1e-9))
+
+
+class Pilots:
+    """Runs pilots on cross-validation folds, each on one thread and with the same seed."""
+
+    def __init__(
+        self, catalogue: Catalogue, budget: Budget, rng: np.random.Generator, threads: int, progress: Progress
+    ) -> None:
+        self._catalogue, self._budget, self._threads, self._progress = catalogue, budget, threads, progress
+        self._seed = int(rng.integers(2**63))
+        self._folds = _folds(budget.examples, rng)
+        self._augmenters: dict[float, list[Augmenter]] = {}
+        self._done: dict[tuple[Recipe, float], Pilot] = {}
+
+    def run(self, recipes: list[Recipe], share: float = 1.0) -> list[Pilot]:
+        """A pilot for each recipe, trained on a `share` of the rows that are not held out."""
+        if share not in self._augmenters:
+            self._augmenters[share] = [Augmenter(_thinned(training, share)) for training, _ in self._folds]
+        new = [recipe for recipe in dict.fromkeys(recipes) if (recipe, share) not in self._done]
+        jobs = [(recipe, fold) for recipe in new for fold in range(len(self._folds))]
+        logits = {}
+
+        def run_job(index: int) -> None:
+            logits[jobs[index]] = self._held_out_logits(*jobs[index], share, self._threads if len(jobs) == 1 else 1)
+
+        self._progress.stage("choosing settings", sum(recipe.sweeps for recipe, _ in jobs))
+        for_each(run_job, len(jobs), self._threads)
+        targets = np.concatenate([held.targets for _, held in self._folds])
+        weights = np.concatenate([held.weights for _, held in self._folds])
+        for recipe in new:
+            pooled = np.concatenate([logits[recipe, fold] for fold in range(len(self._folds))])
+            confidence = fit_logit_scale(pooled, targets, weights)
+            losses, mistakes = log_losses(pooled, targets, confidence), (pooled.argmax(axis=1) != targets).astype(float)
+            self._done[recipe, share] = Pilot(recipe, losses, mistakes, weights, confidence)
+        return [self._done[recipe, share] for recipe in recipes]
+
+    def _held_out_logits(self, recipe: Recipe, fold: int, share: float, threads: int) -> Array:
+        rng = np.random.default_rng([self._seed, fold])
+        trainer = Trainer(self._augmenters[share][fold], self._catalogue, self._budget, recipe, rng, threads)
+        model = trainer.train(self._progress.advance).model(self._budget.examples)
+        held = self._folds[fold][1]
+        return trainer.scale * model.compiled.scores(held.codes, 1, held.rows)
+
+
+def _folds(examples: Examples, rng: np.random.Generator) -> list[tuple[Examples, Examples]]:
+    if len(np.unique(examples.groups)) < 2:
+        examples = replace(examples, groups=np.arange(len(examples)))
+    count = max(_FOLDS, len(examples) // max(_ENOUGH_ROWS, _MOST_CELLS // examples.classes))
+    folds = examples.folds(count, rng)
+    sizes = np.bincount(folds)
+    used = min(len(sizes), 1 + int(np.searchsorted(np.cumsum(sizes), _ENOUGH_ROWS)))
+    return [(examples.take(folds != fold), examples.take(folds == fold)) for fold in range(used)]
+
+
+def _thinned(examples: Examples, share: float) -> Examples:
+    """Examples are in random order, so the first of them are a fair sample."""
+    return examples.take(np.arange(math.ceil(share * len(examples))))
