@@ -173,6 +173,12 @@ def test_a_table_of_words_only(tmp_path, header):
     assert len(load_dataset(saved(tmp_path / "t.csv", table.to_csv(index=False, header=header))).train) == len(TABLE)
 
 
+@pytest.mark.parametrize("header", [["doors,seats,boot,verdict"], []])
+def test_first_rows_with_words_where_most_have_numbers_are_data(tmp_path, header):
+    rows = ["5more,more,big,good", "5more,more,small,bad", *["2,4,small,bad", "4,2,big,good"] * 15]
+    assert len(load_dataset(saved(tmp_path / "t.csv", lines(*header, *rows))).train) == 32
+
+
 def test_a_label_merged_over_rows_belongs_to_each(tmp_path):
     book = openpyxl.Workbook()
     for row in [["kind", "size"], ["nut", 1.5], [None, 2.5], ["bolt", 7.5], [None, 3.5]]:

@@ -36,6 +36,9 @@ def decision(dataset, name):
         ("site", "north", "left out", "constant"),
         ("spare", "", "left out", "empty"),
         ("cycles", 2**24 + RNG.permutation(ROWS), "number", ""),
+        ("sample 3", RNG.integers(0, 65_536, ROWS), "number", ""),
+        ("450", RNG.integers(0, 65_536, ROWS), "number", ""),
+        ("note", np.resize(["A", "C#", "E"], ROWS), "category", ""),
         ("response time", RNG.random(ROWS), "number", ""),
         ("body mass index", RNG.integers(18, 45, ROWS), "number", ""),
         ("oiled", np.resize(["Yes", "no", "TRUE"], ROWS), "number", "0 or 1"),
@@ -136,6 +139,14 @@ def test_options_that_cannot_work_are_refused(options, message):
         load_dataset(readings(), options)
 
 
+def test_whole_numbers_with_a_long_tail_are_measurements_unless_the_user_insists(tmp_path):
+    grams = 3000 + 25 * RNG.normal(0, 9, ROWS).round().astype(int)
+    with pytest.raises(LutsmithError, match=r"continuous.*--category"):
+        with_column(tmp_path, "fault", grams)
+    assert np.array_equal(with_column(tmp_path, "fault", grams, category=["fault"]).train.labels, grams)
+    assert len(with_column(tmp_path, "fault", np.arange(ROWS) % 40).schema.labels) == 40
+
+
 def test_the_target_is_found_by_its_usual_names_but_y_may_be_an_axis():
     table = readings()
     assert load_dataset(table.rename(columns={"air": "Label"})).schema.frontend.target == "Label"
@@ -146,6 +157,7 @@ def test_a_data_frame_keeps_its_types():
     table = readings(ROWS).assign(gear=pd.Categorical(np.arange(ROWS) % 3), on=np.arange(ROWS) % 2 == 0, day=DAYS)
     roles = {decision.column: decision.role for decision in load_dataset(table, Options(target="fault")).decisions}
     assert (roles["gear"], roles["on"], roles["day"]) == ("category", "number", "left out")
+    assert load_dataset(table, Options(target="on"), test=table).test.labels.tolist() == table.on.tolist()
 
 
 def test_test_labels_match_loosely_and_unknown_ones_are_named(caplog):

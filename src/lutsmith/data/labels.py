@@ -35,14 +35,26 @@ def classes_of(labels: Array, source: str, remedy: str) -> tuple[Label, ...]:
         raise LutsmithError(f"{source} has one class only, {classes[0].item()!r}; a classifier needs two or more")
     fractional = classes.dtype.kind == "f" and bool((classes != np.rint(classes)).any())
     if fractional or (count > _FEW and 2 * count > rows):
-        kind = "a measurement" if classes.dtype.kind in "fiu" else "an identifier or free text"
+        if classes.dtype.kind in "fiu":
+            raise _continuous(source, count, rows, remedy)
         raise LutsmithError(
-            f"{source} has {count:,} different values in {rows:,} rows, so it is {kind}, not a class; "
-            + ("lutsmith cannot predict continuous values: bin them, or " if kind == "a measurement" else "")
-            + remedy
+            f"{source} has {count:,} different values in {rows:,} rows, so it is an identifier or free text, "
+            f"not a class; {remedy}"
         )
     check_limit(count, MAX_CLASSES, f"classes in {source}", f"merge some, or {remedy}")
     return tuple(classes.tolist())
+
+
+def check_not_measured(labels: Array, source: str) -> None:
+    """Whole numbers may be classes, but grams or years take many values, and some of them only once."""
+    if labels.dtype.kind != "i":
+        return
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) <= _FEW or (classes[0] in (0, 1) and classes[-1] - classes[0] == len(classes) - 1):
+        return
+    if np.mean(counts == 1) >= 0.1:
+        raise _continuous(source, len(classes), len(labels), "name it in --category if they are classes")
+    note(f"took the {len(classes):,} numbers in {source} as classes; if they are measurements, bin them first")
 
 
 def as_known(labels: Array, known: Sequence[Label], decimal: str | None = ".") -> Array:
@@ -93,6 +105,13 @@ class UnknownLabels:
             )
         if self.unknown_rows:
             note(f"{self.unknown_rows:,} rows of {source} count as wrong: training never saw {examples}")
+
+
+def _continuous(source: str, count: int, rows: int, remedy: str) -> LutsmithError:
+    return LutsmithError(
+        f"{source} has {count:,} different values in {rows:,} rows, so it is a continuous measurement, and "
+        f"lutsmith predicts classes; bin the values, or {remedy}"
+    )
 
 
 def _typed(texts: list[str], rows: int, decimal: str | None) -> Array:

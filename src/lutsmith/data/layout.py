@@ -84,12 +84,14 @@ class _Head:
             above = [] if too_few_to_tell and not has_header else above[:1]
         if named := [at for at in above if self._is_header(self.records[at])]:
             # Group names above the header repeat, and units below it repeat or have gaps or brackets.
-            return max(named, key=lambda at: (len(_names(self.records[at])), at))
+            return max(named, key=lambda at: (not self._counts(self.records[at])[0], len(_names(self.records[at])), at))
         return above[0] if has_header and above else None
 
     def is_preamble(self, record: Record, below_header: bool) -> bool:
         """Whether a record at the top is blank, a title or a row of units."""
         numbers, words = self._counts(record)
+        if self._recurs(record):
+            return False
         if not "".join(record).strip(_DASHES) or (words and not numbers and len(self.numeric) > 1):
             return True
         return not below_header and len(record) != self.width and _filled(record) <= 2
@@ -104,6 +106,8 @@ class _Head:
         numbers, words = self._counts(record)
         if len(record) != self.width:
             return words >= numbers
+        if self._recurs(record):
+            return False
         others = [other for other in self.full if other != record]
         if words > numbers:
             return True
@@ -119,6 +123,11 @@ class _Head:
         )
         has_classes = any(2 * len({other[c] for other in others}) < len(others) for c in self.texts)
         return bool(words) or counts_up or (has_classes and numbers > 1)
+
+    def _recurs(self, record: Record) -> bool:
+        """Whether one of a record's words comes again lower in its column, as only data's do."""
+        words = [at for at in edge_columns(self.width) if len(record) == self.width and _kind(record[at]) < 0]
+        return any(record[at] == other[at] and record != other for at in words for other in self.lower)
 
     def _rises(self, record: Record) -> bool:
         values = [parse_number(record[column]) for column in self.numeric]

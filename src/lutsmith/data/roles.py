@@ -16,7 +16,7 @@ _SAMPLE = 1000
 _FEW = 20  # up to this many distinct values are categories, whatever the column is called
 
 _ID_WORDS = {"id", "uuid", "guid", "idx", "unnamed"}
-_COUNTER_WORDS = {"index", "row", "number", "no", "nr", "num", "sample", "seq", "serial", "record", "key", ""}
+_COUNTER_WORDS = {"index", "row", "number", "no", "nr", "num", "sample", "seq", "serial", "record", "key"}
 _DATE_WORDS = {"date", "datetime", "timestamp"}
 TIME_WORDS = _DATE_WORDS | {"time", "t", "ts", "millis", "micros", "elapsed", "tick", "ticks"}
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
@@ -38,6 +38,8 @@ def read_column(
     """`name` is empty for a column with a blank heading. `keep` and `category` are the user's overrides."""
     if category or pa.types.is_dictionary(column[0].type):
         return _as_category(name, column, [], keep or category)
+    if pa.types.is_temporal(column[0].type) and not keep:
+        return Reading(None, "dates or times")
     if all(map(holds_numbers, column)):
         return _as_number(name, column, decimal, keep, pa.types.is_boolean(column[0].type))
     strings = as_strings(column).drop_null()
@@ -104,11 +106,8 @@ def _not_measured(name: str, values: Array) -> str:
     if len(values) < _FEW:
         return ""
     whole = bool((values[:_SAMPLE] == np.rint(values[:_SAMPLE])).all())
-    if whole and (_ID_WORDS & {words[0], words[-1]} or words[-1] in _COUNTER_WORDS):
-        distinct = len(np.unique(values))
-        named_id = _ID_WORDS & {words[0], words[-1]} or words in (["sample", "number"], ["serial", "number"])
-        if distinct > (_FEW if named_id else 0.95 * len(values)):
-            return "an identifier"
+    if whole and _is_identifier(name, words, values):
+        return "an identifier"
     if (np.diff(values[:_FEW]) < 0).any() or ((steps := np.diff(values)) < 0).any():
         return ""
     if values[0] in (0, 1) and (steps == 1).all():
@@ -117,6 +116,15 @@ def _not_measured(name: str, values: Array) -> str:
     if (is_epoch or TIME_WORDS & {words[0], words[-1]}) and np.count_nonzero(steps) >= _FEW - 1:
         return "dates or times"
     return ""
+
+
+def _is_identifier(name: str, words: list[str], values: Array) -> bool:
+    if not name or _ID_WORDS & {words[0], words[-1]} or words in (["sample", "number"], ["serial", "number"]):
+        return len(np.unique(values)) > _FEW
+    # `sample 3` may as well be a reading, so these names count only if the values are those of a counter.
+    if words[-1] not in _COUNTER_WORDS or len(np.unique(values)) < 0.95 * len(values):
+        return False
+    return bool(np.ptp(values) < 3 * len(values) or (values[1:] >= values[:-1]).all())
 
 
 def _as_category(name: str, column: Column, sample: list[str], keep: bool) -> Reading:
@@ -135,7 +143,8 @@ def _as_category(name: str, column: Column, sample: list[str], keep: bool) -> Re
         if count == 1 and not missing:
             return Reading(None, "constant")
         filled, named = len(words.codes) - missing, name_words(name)
-        if named[-1] in _PROSE_WORDS or (count > _FEW and np.mean([t.count(" ") for t in words.texts]) >= 5):
+        spaces = np.mean([text.count(" ") for text in words.texts])
+        if (named[-1] in _PROSE_WORDS and spaces >= 1) or (count > _FEW and spaces >= 5):
             return Reading(None, "free text")
         if count == filled >= 10 or (count > _FEW and (3 * count > filled or named[-1] in _ID_WORDS)):
             return Reading(None, f"an identifier or free text: {count:,} different values")

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from lutsmith.data.cells import listed
 from lutsmith.data.columns import MISSING, Column, Words, as_words
-from lutsmith.data.labels import classes_of, training_labels
+from lutsmith.data.labels import check_not_measured, classes_of, training_labels
 from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, note
 from lutsmith.data.roles import Reading, gives_label_away, read_column
 from lutsmith.data.tables import Table
@@ -35,6 +36,8 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     labels, columns = _labelled(table, target, {target, *chosen["category"]})
     source = f"column {table.names[target]!r}"
     classes = classes_of(labels, source, "name the column of labels with --target")
+    if target not in chosen["category"]:
+        check_not_measured(labels, source)
 
     decisions, inputs = [], {}
     for at, name in enumerate(table.names):
@@ -137,7 +140,8 @@ def _labelled(table: Table, target: int, text_columns: set[int]) -> tuple[Array,
         note(f"left out {np.count_nonzero(~present):,} rows that have nothing in {source}")
         masks = np.split(present, np.cumsum([len(piece) for piece in columns[target]])[:-1])
         columns = [[piece.filter(mask) for piece, mask in zip(c, masks, strict=True)] for c in columns]
-    return training_labels(Words(words.codes[present], words.texts), source, table.decimal), columns
+    labels = training_labels(Words(words.codes[present], words.texts), source, table.decimal)
+    return labels == "true" if pa.types.is_boolean(columns[target][0].type) else labels, columns
 
 
 def _role(reading: Reading) -> str:
