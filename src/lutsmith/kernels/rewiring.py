@@ -356,7 +356,10 @@ def _commit(tables: Tables, table: int, draft: Array, changes: Array) -> None:
 
 @kernel
 def revisit(pool: Pool, tables: Tables, rules: Rules, work: Scratch, visits: Array, relay: Array, thread: int) -> None:
-    """Refit tables in turn. A row of `visits` is a table and a random number. All threads pass the same relay."""
+    """Refit tables in turn. A row of `visits` is a table, a random number and the first slab to search.
+
+    All threads pass the same relay.
+    """
     rows, classes, parts, stripes = len(pool.targets), len(pool.odds), len(relay), len(work.counts)
     local, pairs, fresh = np.empty((1, PINS), np.int64), np.empty((16, WORDS), np.uint32), np.empty(WORDS, np.uint32)
     voted, factors = np.empty(classes, np.int64), np.empty((classes, 2), np.float32)
@@ -405,7 +408,7 @@ def revisit(pool: Pool, tables: Tables, rules: Rules, work: Scratch, visits: Arr
             group_by_cell(work.picks, work.counts, work.cells, members, starts, tallies)
             loss_per_pick = work.tension.sum() / max(1, work.counts.sum())
             for index in range(rules.slabs * part // parts, rules.slabs * (part + 1) // parts):
-                slab = (chance + index) % len(pool.packed)
+                slab = (visits[visit, 2] + index) % len(pool.packed)
                 search_slab(pool.packed, slab, members, starts, tallies, pairs, splits, gains)
                 _propose(tables, work, slab, gains, loss_per_pick, work.proposals[index])
         elif stage == 2:

@@ -141,7 +141,9 @@ class Trainer:
             ).astype(np.float32),
         )
         rules = self._rules(pool, typical_worth)
-        visits = np.column_stack([rng.permutation(len(network)), rng.integers(1 << 30, size=len(network))])
+        # Tables visited one after another search the same slabs, which are then in the cache.
+        first_slabs = np.arange(len(network)) * len(pool.packed) // len(network)
+        visits = np.column_stack([rng.permutation(len(network)), rng.integers(STRIPE, size=len(network)), first_slabs])
         for some in np.array_split(visits, min(len(visits), -(-len(visits) * pool.odds.size // _WORK_PER_CALL))):
             self._revisit(pool, tables, rules, some)
             advance(len(some) / len(visits), self._difficulty.loss)
