@@ -19,7 +19,7 @@ def choose_threshold(counter: Counter, held: Examples, least: int, tolerance: fl
     """A threshold from `least` up, and its accuracy on `held`.
 
     It is the highest that comes within `tolerance` of the best accuracy or, without a tolerance, the middle
-    one of those that tie for it.
+    one of those within one row of it.
     """
     rungs = np.arange(np.log(max(1, counter.largest / least)) / np.log(_STEP) + 1)
     thresholds = np.unique((least * _STEP**rungs).astype(np.int64))
@@ -30,7 +30,7 @@ def choose_threshold(counter: Counter, held: Examples, least: int, tolerance: fl
         np.putmask(winners, scores > best, label)
         np.maximum(best, scores, out=best)
     accuracies = (winners == held.targets[:, None]).mean(axis=0)
-    good = np.flatnonzero(accuracies >= accuracies.max() - tolerance)
+    good = np.flatnonzero(accuracies >= accuracies.max() - (tolerance or 1.5 / len(held)))
     chosen = good[-1] if tolerance else good[(len(good) - 1) // 2]
     return int(thresholds[chosen]), float(accuracies[chosen])
 

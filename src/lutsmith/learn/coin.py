@@ -1,4 +1,4 @@
-"""COIN: LogicWiSARD's minterms, with votes trained as a binary network (COIN paper, section II)."""
+"""COIN: LogicWiSARD's minterms, with their votes trained as a binary network (COIN paper, section II)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,62 +15,114 @@ from lutsmith.learn.estimator import Count, Positive, Share
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.minterm_trainer import MintermTrainer
 from lutsmith.learn.progress import Progress
-from lutsmith.learn.random_wiring import RandomlyWired, plain_settings
-from lutsmith.learn.reading import Shift, check_shift
-from lutsmith.learn.tuples import TupleSize, random_tuples, table_count
+from lutsmith.learn.random_wiring import RandomlyWired
+from lutsmith.learn.reading import Shift, calibration_split, check_shift, usual_epochs
+from lutsmith.learn.tuples import TupleSize, random_tuples
 from lutsmith.model.core import Model, Training
 
-NORM_RATE = 0.01
+_ROW_BITS = 3200
+_ENOUGH_TABLES = 128
+_PINS_PER_DOUBLING = 0.8  # of the rows
+_NORM_RATES = (0.003, 0.03)  # the paper's, and a higher one for fits of few steps
+_NORM_TRAVEL = 30  # the rate times the steps
+_LAST_RATE = 0.01  # as a share of the first
+_FROZEN_SHARE = 0.2  # of the epochs, at the end
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CoinClassifier(RandomlyWired):
+    """COIN: the tuples that LogicWiSARD keeps, each voting +1 or -1 for every class, and a bias.
+
+    The votes are trained as a binary network with batch normalisation and a squared hinge loss. All classes
+    share one scale, and the last fifth of the epochs trains with the rounded bias, so the model is exactly
+    the network that was trained.
+
+    A parameter left at `None` sizes itself to the data. `model_.training.settings` has the values used.
+    `shift`, `epochs`, `random_state`, `n_jobs`, `verbose` and the attributes are those of `SoonClassifier`.
+
+    Parameters
+    ----------
+    bits : int, optional
+        Thresholds on each numeric column: 24 for narrow data, down to 2 for wide data.
+    thermometer : {"distributive", "gaussian", "linear", "ripple"}, optional
+        Where the thresholds go. By default ripple for 8-bit images, and otherwise distributive.
+    tuple_size : int, optional
+        Bits that each table reads, up to 64. Given this, every bit is read exactly once.
+    bleach : int, optional
+        A tuple becomes a minterm if some class has seen it this often.
+    table_size : str or int, optional
+        A budget such as "16KiB", or in bytes, to fill with the commonest tuples. A minterm takes one bit for
+        each pin and each class.
+    tolerance : float, default=0.005
+        Without `bleach` or `table_size`, the threshold is the highest at which LogicWiSARD's validation
+        accuracy is this close to its best.
+    batch_size : int, default=100
+    learning_rate : float, default=0.03
+        Adam's first rate, for latent weights in [-1, 1]. It falls smoothly to a hundredth of that.
+    """
+
     method = "coin"
 
     tuple_size: TupleSize | None = None
     bleach: Count | None = None
-    tolerance: Share = 0.05
+    tolerance: Share = 0.005
     shift: Shift = 0
     epochs: Count | None = None
     batch_size: Annotated[int, Meta(ge=2, le=2**31)] = 100
-    learning_rate: Positive = 0.1
+    learning_rate: Positive = 0.03
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
         check_shift(examples, self.shift)
-        threads = thread_count(self.n_jobs)
-        bits, settings = self._encoding(examples, 1600, "ripple" if examples.inputs.are_bytes else "distributive")
-        size = self.tuple_size or min(len(bits), round(math.log2(len(examples))))
-        wires = random_tuples(len(bits), size, table_count(len(bits), size), rng)
-        epochs = self.epochs or int(np.clip(1_500_000 // len(examples), 10, 200))
-        seen, held = examples.split(min(0.2, 2000 / len(examples)), rng)
-        progress.stage("counting", len(examples))
-        counter = MintermCounter.empty(bits, wires, examples.classes).plus(seen, threads, progress)
-        threshold = max(self.bleach or 1, counter.least_threshold(self._budget()))
-        if self.bleach is None and self.table_size is None:
-            threshold, _ = choose_threshold(counter, held, 1, self.tolerance, threads)
+        pixels = examples.inputs.are_bytes and examples.image_shape is not None
+        bits, settings = self._encoding(examples, _ROW_BITS, "ripple" if pixels else "distributive")
+        size = self.tuple_size or min(len(bits), math.ceil(_PINS_PER_DOUBLING * math.log2(len(examples) + 1)))
+        self._check_budget(size + examples.classes, "one minterm")
+        wires = random_tuples(len(bits), size, self._table_count(len(bits), size, _ENOUGH_TABLES), rng)
+        seen, held = calibration_split(examples, rng)
+        progress.stage("counting", len(seen))
+        counter = MintermCounter.empty(bits, wires, examples.classes).plus(seen, thread_count(self.n_jobs), progress)
+        threshold = self._threshold(counter, held)
         bank = counter.bank(threshold)
         trainer = MintermTrainer(bits, bank, bank.entries.astype(np.float32), rng)
+        epochs = self.epochs or usual_epochs(len(examples))
+        model = self._train(trainer, (examples, seen, held), epochs, rng, progress)
+        settings = self._settings(settings | {"tuple_size": size, "bleach": threshold, "epochs": epochs})
+        return replace(model, training=Training(settings=settings, losses=model.training.losses))
+
+    def _threshold(self, counter: MintermCounter, held: Examples) -> int:
+        if self.bleach is not None or self.table_size is not None:
+            return max(self.bleach or 1, counter.least_threshold(self._budget()))
+        some = held.take(np.arange(min(len(held), most_validation_rows(len(counter.wires), held.classes))))
+        return choose_threshold(counter, some, 1, self.tolerance, thread_count(self.n_jobs))[0]
+
+    def _train(
+        self,
+        trainer: MintermTrainer,
+        parts: tuple[Examples, Examples, Examples],
+        epochs: int,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Model:
+        """Probabilities are calibrated early, on the held rows, which then join the rest."""
+        (examples, seen, held), threads = parts, thread_count(self.n_jobs)
+        early, logit_scale, losses = -(-epochs // 6), 1.0, []
+        norm_rate = np.clip(_NORM_TRAVEL * self.batch_size / (epochs * len(examples)), *_NORM_RATES)
         progress.stage("training", epochs * len(examples))
         for epoch in range(epochs):
-            decay = 0.01 ** (epoch / epochs)
-            for rows, loss in trainer.learn(
-                examples,
-                examples.draw(len(examples), rng),
+            rows, decay, total = seen if epoch < early else examples, _LAST_RATE ** (epoch / epochs), 0.0
+            for count, loss in trainer.learn(
+                rows,
+                rows.draw(len(rows), rng),
                 rate=self.learning_rate * decay,
-                norm_rate=NORM_RATE * decay if epoch < 0.8 * epochs else None,
+                norm_rate=norm_rate * decay if epoch < (1 - _FROZEN_SHARE) * epochs else None,
                 batch_size=self.batch_size,
                 shift=self.shift,
                 threads=threads,
             ):
-                progress.advance(rows, loss)
-        bank = trainer.bank()
-        bank = bank.keep_minterms(bank.entries.any(axis=1) & ~bank.entries.all(axis=1))
-        settings |= {"tuple_size": size, "bleach": threshold, "epochs": epochs}
-        return Model(
-            examples.inputs,
-            bits,
-            (bank,),
-            trainer.conversion()[1],
-            examples.labels,
-            training=Training(settings=plain_settings(self, settings)),
-        )
+                total += count * loss
+                progress.advance(count, loss)
+            losses.append(total / len(rows))
+            if epoch + 1 == early:
+                scores = trainer.model(examples).compiled.scores(held.codes, threads, held.rows)
+                logit_scale = fit_logit_scale(scores, held.targets, held.weights)
+        return replace(trainer.model(examples), logit_scale=logit_scale, training=Training(losses=tuple(losses)))

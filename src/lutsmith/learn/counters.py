@@ -9,8 +9,8 @@ from functools import reduce
 
 import numpy as np
 
-from lutsmith.kernels.tallies import Tally, count_addresses, least_counts, locate_tuples, merge_tallies
 from lutsmith.kernels.minterms import find_minterms, index_minterms
+from lutsmith.kernels.tallies import Tally, count_addresses, least_counts, locate_tuples, merge_tallies
 from lutsmith.kernels.threads import for_each
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress

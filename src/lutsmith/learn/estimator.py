@@ -48,13 +48,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def check_parameters(self) -> None:
         """Refuse settings that cannot work on any data."""
-        annotations = type(self).__init__.__annotations__
-        for name, value in self.get_params().items():
-            plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
-            try:
-                msgspec.convert(plain, annotations.get(name, Any))
-            except msgspec.ValidationError as error:
-                raise LutsmithError(f"{name}={value!r} is not allowed: {error}") from None
+        check_annotations(self)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from rows `X` (an array, images or a data frame) and labels `y`.
@@ -144,6 +138,17 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
+
+
+def check_annotations(estimator: BaseEstimator) -> None:
+    """Refuse parameters that are not what the annotations of `__init__` allow."""
+    annotations = type(estimator).__init__.__annotations__
+    for name, value in estimator.get_params().items():
+        plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+        try:
+            msgspec.convert(plain, annotations.get(name, Any))
+        except msgspec.ValidationError as error:
+            raise LutsmithError(f"{name}={value!r} is not allowed: {error}") from None
 
 
 def _one_per_row(values: Any, rows: int, name: str) -> Array:

@@ -1,7 +1,7 @@
 """Training hashed filters by gradient descent, under one loss."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,19 +27,26 @@ from lutsmith.model.bits import Bits
 
 Relaxation = Literal["soon", "min", "product"]
 
-SETTLED = 0.99  # rows that are already this sure of their class are not worth an update
-
 _RELAXATIONS = {"soon": SUM, "min": MINIMUM, "product": PRODUCT}
 _READS_PER_THREAD = 3_000  # in a batch; with fewer, a thread costs more than it saves
 _DROPOUT_MASKS = 1 << 14
 _FAINTEST_LOGIT = 25  # below the best one; a class further down has no probability
 
 
+class Objective(NamedTuple):
+    """Cross-entropy on the logits `logit_scale * (bias + votes)`."""
+
+    relaxation: Relaxation
+    logit_scale: float
+    dropout: float = 0.0  # of each filter's output, for each class
+    settled: float = 0.99  # rows that are surer than this of their class are not worth an update
+
+
 class FilterTrainer:
     """Latent entries in [-1, 1] whose signs are the tables, with Adam's state.
 
     `latents` is `[tables, entries, classes]`, with the banks' tables end to end and as many entries as the
-    longest has. Logits are `logit_scale * (bias + votes)`, and the bias is fixed.
+    longest has. The bias is fixed.
     """
 
     def __init__(
@@ -47,15 +54,12 @@ class FilterTrainer:
         bits: Bits,
         wirings: Sequence[Wiring],
         latents: Array,
-        *,
-        relaxation: Relaxation,
-        logit_scale: float,
-        dropout: float,
+        objective: Objective,
         rng: np.random.Generator,
         bias: Array | None = None,
-        settled: float = SETTLED,
     ) -> None:
-        self.bits, self.wirings, self.logit_scale = bits, wirings, logit_scale
+        self.bits, self.wirings, self.objective = bits, wirings, objective
+        relaxation, logit_scale, dropout, settled = objective
         self.bias = np.zeros(latents.shape[2], np.int64) if bias is None else bias
         self._shape, self._rng, self._batches = latents.shape, rng, 0
         self._reads = len(latents) * len(wirings[0].hashes)

@@ -15,6 +15,7 @@ from lutsmith.limits import MAX_TRAINING_BYTES, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import MintermBank
 from lutsmith.model.bits import Bits
+from lutsmith.model.core import Model
 
 
 class MintermTrainer:
@@ -38,8 +39,11 @@ class MintermTrainer:
     def latents(self) -> Array:
         return latents_of(self._net.state, self._bank.classes)[:-1]
 
-    def bank(self) -> MintermBank:
-        return replace(self._bank, entries=self.latents > 0, signed=True)
+    def model(self, examples: Examples) -> Model:
+        """Minterms that give every class the same vote change no answer and no probability, and are left out."""
+        votes, bias = self.latents > 0, self.conversion()[1]
+        bank = replace(self._bank, entries=votes, signed=True).keep_minterms(votes.any(axis=1) & ~votes.all(axis=1))
+        return Model(examples.inputs, self._bits, (bank,), bias - bias.min(), examples.labels)
 
     def conversion(self) -> tuple[float, Array]:
         """The normalisation, with its running statistics, as `scale * (sum + bias)` with whole biases."""

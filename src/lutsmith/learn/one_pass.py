@@ -1,5 +1,6 @@
 """What the WiSARD family shares: count in one pass, choose a bleaching threshold, and go on with more rows."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,11 +14,17 @@ from lutsmith.learn.counters import Counter
 from lutsmith.learn.estimator import Count
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress
-from lutsmith.learn.random_wiring import RandomlyWired, plain_settings
-from lutsmith.learn.tuples import TupleSize
+from lutsmith.learn.random_wiring import RandomlyWired
+from lutsmith.learn.tuples import TupleSize, random_tuples
+from lutsmith.limits import MAX_TUPLE_SIZE
 from lutsmith.model.arrays import Array
+from lutsmith.model.bits import Bits
 from lutsmith.model.core import Model, Training
 
+ROW_BITS = 1600
+
+_ENOUGH_TABLES = 64
+_PINS_PER_DOUBLING = 1.6  # of the rows
 _HELD_SHARE = 0.2
 
 
@@ -42,6 +49,10 @@ class OnePass(RandomlyWired):
     def _empty_counter(self, examples: Examples, rng: np.random.Generator) -> tuple[Counter, dict[str, Any]]:
         """A counter that suits the data, and the settings chosen for it."""
         raise NotImplementedError
+
+    def _wires(self, examples: Examples, bits: Bits, rng: np.random.Generator) -> Array:
+        size = self.tuple_size or min(len(bits), MAX_TUPLE_SIZE, math.ceil(_PINS_PER_DOUBLING * math.log2(len(examples) + 1)))
+        return random_tuples(len(bits), size, self._table_count(len(bits), size, _ENOUGH_TABLES), rng)
 
     def _tolerance(self) -> float:
         return 0.0
@@ -79,7 +90,7 @@ class OnePass(RandomlyWired):
             if self.bleach is None:
                 threshold, accuracy = choose_threshold(memory.counter, held, threshold, self._tolerance(), threads)
             scale = fit_logit_scale(scores_at(memory.counter, held, threshold, threads), held.targets, held.weights)
-        settings = plain_settings(self, memory.settings | {"bleach": threshold})
+        settings = self._settings(memory.settings | {"tuple_size": everything.wires.shape[1], "bleach": threshold})
         model = Model(
             examples.inputs,
             everything.bits,

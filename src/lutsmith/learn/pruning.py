@@ -1,7 +1,6 @@
 """ULEEN's pruning: drop the tables that say least, and fit a bias to make up for them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,16 +17,10 @@ _MOST_SCORES = 1 << 22
 _BIAS_PENALTY = 1e-4  # on squared logits, so that classes that are already apart get a finite bias
 
 
-class Pruned(NamedTuple):
-    wirings: list[Wiring]
-    latents: Array
-    bias: Array
-
-
 def prune(
     trainer: FilterTrainer, kept: Sequence[int], examples: Examples, rng: np.random.Generator, threads: int
-) -> Pruned:
-    """The `kept` most useful tables of each bank. A table is as useful as it is to its best class."""
+) -> FilterTrainer:
+    """A trainer for the `kept` most useful tables of each bank. A table is as useful as it is to its best class."""
     sample = examples.take(examples.draw(min(len(examples), _MOST_ROWS, _MOST_SCORES // examples.classes), rng))
     utilities = trainer.by_bank(trainer.contrasts(sample, threads).max(axis=1))
     chosen = [
@@ -35,13 +28,12 @@ def prune(
     ]
     banks = tuple(bank.take(tables) for bank, tables in zip(trainer.banks(), chosen, strict=True))
     unbiased = CompiledModel(examples.inputs, trainer.bits, banks, np.zeros(examples.classes))
-    logits = trainer.logit_scale * unbiased.scores(sample.codes, threads, sample.rows)
-    latents = trainer.by_bank(trainer.latents)
-    return Pruned(
-        [Wiring(bank.wires, bank.hashes, bank.entries.shape[1]) for bank in banks],
-        np.concatenate([some[tables] for some, tables in zip(latents, chosen, strict=True)]),
-        np.rint(fit_offsets(logits, sample.targets) / trainer.logit_scale).astype(np.int64),
-    )
+    scale = trainer.objective.logit_scale
+    offsets = fit_offsets(scale * unbiased.scores(sample.codes, threads, sample.rows), sample.targets)
+    wirings = [Wiring(bank.wires, bank.hashes, bank.entries.shape[1]) for bank in banks]
+    latents = [some[tables] for some, tables in zip(trainer.by_bank(trainer.latents), chosen, strict=True)]
+    bias = np.rint(offsets / scale).astype(np.int64)
+    return FilterTrainer(trainer.bits, wirings, np.concatenate(latents), trainer.objective, rng, bias)
 
 
 def fit_offsets(logits: Array, targets: Array) -> Array:

@@ -11,18 +11,21 @@ from lutsmith.errors import LutsmithError
 from lutsmith.learn.estimator import TableClassifier
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.thermometers import Thermometer, thermometer_bits
+from lutsmith.learn.tuples import table_count
+from lutsmith.limits import MAX_BITS, MAX_TABLES, check_limit
 from lutsmith.model.bits import Bits
 from lutsmith.model.sizes import format_size, parse_size
 
-_MOST_LEVELS = 24
+_LEVELS = (2, 24)  # of a thermometer that is left to size itself
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomlyWired(TableClassifier):
-    """The parameters that every such classifier has. Each subclass documents them."""
+    """The parameters that every such classifier has. The dataclass writes the `__init__` that scikit-learn reads."""
 
     bits: Annotated[int, Meta(ge=1, le=4096)] | None = None
     thermometer: Thermometer | None = None
+    tuple_size: Any = None
     table_size: str | int | None = None
     random_state: Any = 0
     n_jobs: int | None = None
@@ -38,20 +41,25 @@ class RandomlyWired(TableClassifier):
 
     def _check_budget(self, least_bits: int, what: str) -> None:
         if least_bits > self._budget():
-            raise LutsmithError(
-                f"table_size={self.table_size!r} is too small: {what} takes {format_size(-(-least_bits // 8))}"
-            )
+            least = format_size(-(-least_bits // 8))
+            raise LutsmithError(f"table_size={self.table_size!r} is too small: {what} takes {least}")
 
     def _encoding(self, examples: Examples, row_bits: int, usual: Thermometer) -> tuple[Bits, dict[str, Any]]:
         """The bits of a row, about `row_bits` of them unless `bits` says otherwise, and the settings used."""
-        levels = int(self.bits or np.clip(row_bits // len(examples.inputs), 2, _MOST_LEVELS))
+        levels = int(self.bits or np.clip(row_bits // len(examples.inputs), *_LEVELS))
+        check_limit(levels * len(examples.inputs), MAX_BITS, "bits in a row", "lower bits")
         kind = self.thermometer or usual
         return thermometer_bits(examples, levels, kind), {"bits": levels, "thermometer": kind}
 
+    def _table_count(self, bit_count: int, tuple_size: int, enough: int) -> int:
+        """The papers read each bit once. Left to itself, narrow data is read again, to have `enough` votes."""
+        count = max(table_count(bit_count, tuple_size), enough if self.tuple_size is None else 0)
+        check_limit(count, MAX_TABLES, "tables", "raise tuple_size, or lower bits")
+        return count
 
-def plain_settings(estimator: TableClassifier, chosen: dict[str, Any]) -> dict[str, Any]:
-    """The parameters that shaped a model, with the automatic ones as they were chosen."""
-    given = estimator.get_params()
-    for name in ("random_state", "n_jobs", "verbose", "class_weight"):
-        given.pop(name, None)
-    return {name: np.asarray(value).tolist() for name, value in (given | chosen).items()}
+    def _settings(self, chosen: dict[str, Any]) -> dict[str, Any]:
+        """The parameters that shaped a model, as plain data, with the automatic ones as they were chosen."""
+        given = self.get_params()
+        for name in ("random_state", "n_jobs", "verbose", "class_weight"):
+            given.pop(name, None)
+        return {name: np.asarray(value).tolist() for name, value in (given | chosen).items()}

@@ -33,6 +33,16 @@ def chunk_rows(reads: int, rows: int, batch_size: int = 1) -> int:
     return min(rows, max(1, wanted // batch_size) * batch_size)
 
 
+def usual_epochs(rows: int) -> int:
+    """The Soon paper's 240 for small data, and fewer as rows become plentiful."""
+    return int(np.clip(1_200_000 // rows, 6, 240))
+
+
+def calibration_split(examples: Examples, rng: np.random.Generator) -> tuple[Examples, Examples]:
+    """Most of the examples, and a fifth or a couple of thousand to hold back for a while."""
+    return examples.split(min(0.2, 2000 / len(examples)), rng)
+
+
 def in_parts(count: int, threads: int, work: Callable[[slice], object]) -> None:
     """Share `range(count)` between the threads."""
     parts = min(threads, count)

@@ -1,6 +1,5 @@
-"""WiSARD and LogicWiSARD: tables that list the tuples they have seen."""
+"""WiSARD and LogicWiSARD: tables that list the tuples that they have seen."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,22 +8,50 @@ import numpy as np
 from lutsmith.learn.counters import MintermCounter
 from lutsmith.learn.estimator import Share
 from lutsmith.learn.examples import Examples
-from lutsmith.learn.one_pass import OnePass
-from lutsmith.learn.tuples import random_tuples, table_count
+from lutsmith.learn.one_pass import ROW_BITS, OnePass
 
 
 class WisardClassifier(OnePass):
+    """WiSARD: a table votes for each class that has seen its tuple often enough. It learns in one pass.
+
+    A parameter left at `None` sizes itself to the data. `model_.training.settings` has the values used.
+    `random_state`, `n_jobs`, `verbose` and the attributes are those of `SoonClassifier`.
+
+    Parameters
+    ----------
+    bits : int, optional
+        Thresholds on each numeric column: 24 for narrow data, down to 2 for wide data.
+    thermometer : {"distributive", "gaussian", "linear", "ripple"}, optional
+        Where the thresholds go. Distributive by default.
+    tuple_size : int, optional
+        Bits that each table reads, up to 64. Given this, every bit is read exactly once.
+    bleach : int, optional
+        How often a class must have seen a tuple. By default, the threshold that does best on up to a fifth of
+        the rows, which are counted only afterwards.
+    table_size : str or int, optional
+        A budget such as "16KiB", or in bytes. The threshold is raised as far as it takes to meet it.
+    """
+
     method = "wisard"
 
     def _empty_counter(self, examples: Examples, rng: np.random.Generator) -> tuple[MintermCounter, dict[str, Any]]:
-        bits, settings = self._encoding(examples, 1600, "distributive")
-        size = self.tuple_size or min(len(bits), round(1.8 * math.log2(len(examples))))
-        wires = random_tuples(len(bits), size, table_count(len(bits), size), rng)
-        return MintermCounter.empty(bits, wires, examples.classes), settings | {"tuple_size": size}
+        bits, settings = self._encoding(examples, ROW_BITS, "distributive")
+        wires = self._wires(examples, bits, rng)
+        return MintermCounter.empty(bits, wires, examples.classes), settings
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogicWisardClassifier(WisardClassifier):
+    """LogicWiSARD: a WiSARD that gives up a little accuracy for fewer minterms, and so for less logic.
+
+    It has every parameter and attribute of `WisardClassifier`, and one more.
+
+    Parameters
+    ----------
+    tolerance : float, default=0.005
+        The bleaching threshold is the highest whose validation accuracy is this close to the best.
+    """
+
     method = "logicwisard"
 
     tolerance: Share = 0.005

@@ -1,0 +1,38 @@
+"""One fit of any method, lutsmith's own or a baseline, and its score."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lutsmith.data import Part
+from lutsmith.learn.registry import configured, make_estimator
+from lutsmith.model.sizes import table_bytes
+
+BASELINES = {"bnn": "BinaryNetClassifier", "deepshift": "DeepShiftClassifier"}
+
+Settings = dict[str, Any]
+
+
+class Fit(NamedTuple):
+    estimator: Any
+    accuracy: float
+    table_bytes: int
+    epochs: int | None
+
+
+def build(method: str, settings: Settings, seed: int, n_jobs: int | None = 1) -> Any:
+    """An estimator that is ready to fit. Anything that it could not accept is refused now."""
+    if method not in BASELINES:
+        return make_estimator(method, seed=seed, n_jobs=n_jobs, settings=settings).set_params(verbose=False)
+    import lutsmith.torch
+
+    estimator = getattr(lutsmith.torch, BASELINES[method])(random_state=seed, n_jobs=n_jobs, verbose=False)
+    return configured(estimator, method, settings)
+
+
+def fit(method: str, settings: Settings, seed: int, train: Part, test: Part) -> Fit:
+    estimator = build(method, settings, seed).fit(train.rows, train.labels, groups=train.groups)
+    accuracy = float(np.mean(estimator.predict(test.rows) == test.labels))
+    if method in BASELINES:
+        return Fit(estimator, accuracy, estimator.table_bytes_, estimator.epochs_)
+    return Fit(estimator, accuracy, table_bytes(estimator.model_), estimator.model_.training.settings.get("epochs"))
