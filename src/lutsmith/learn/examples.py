@@ -37,8 +37,7 @@ class Examples:
     ) -> "Examples":
         """Examples in an order set by their content, so that a file sorted by class trains like a shuffled one."""
         codes = read_only(codes)
-        multipliers = np.random.default_rng(0).integers(2**64, size=len(inputs), dtype=np.uint64)
-        prints = fingerprint_rows(codes, multipliers)
+        prints = _fingerprints(codes)
         rows = np.argsort(prints + targets.astype(np.uint64))
         rows = rows[weights[rows] > 0]
         if groups is None:
@@ -69,6 +68,9 @@ class Examples:
         """Height, width and channels, if rows are images."""
         shape = self.inputs.shape
         return (shape[0], shape[1], shape[2] if len(shape) == 3 else 1) if len(shape) in (2, 3) else None
+
+    def fingerprints(self) -> Array:
+        return _fingerprints(self.codes)[self.rows]
 
     def take(self, chosen: Array) -> "Examples":
         parts = {name: getattr(self, name)[chosen] for name in ("rows", "targets", "weights", "groups")}
@@ -104,3 +106,8 @@ class Examples:
 
     def accuracy(self, winners: Array) -> float:
         return float(np.average(winners == self.targets, weights=self.weights))
+
+
+def _fingerprints(codes: Array) -> Array:
+    """A number for each row, equal for equal rows."""
+    return fingerprint_rows(codes, np.random.default_rng(0).integers(2**64, size=codes.shape[1], dtype=np.uint64))
