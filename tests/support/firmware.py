@@ -95,7 +95,7 @@ def _bank(rng, family, bits, classes, tables):
     if "lut" in family:
         votes = np.eye(classes, dtype=int)[rng.integers(classes, size=tables)]
         if family == "shared-lut":
-            low, high = [(-1, 1), (-2, 1), (-4, 3), (-8, 7), (0, 1), (-16, 15)][rng.integers(6)]
+            low, high = [(0, 1), (0, 1), (0, 1), (-1, 1), (-2, 1), (-4, 3), (-8, 7), (-16, 15)][rng.integers(8)]
             votes = rng.integers(low, high + 1, (tables, classes))
             votes[:, 0] *= classes > 2 or rng.random() < 0.2
         return LutBank(wires, rng.random((tables, 1 << pins)) < 0.5, votes)

@@ -105,9 +105,8 @@ def _bank_pieces(bank: PackedBank, model: Model, layout: Layout) -> Pieces:
             weighted = bank.vote.size > 0 or bank.vote.base != 1
             pieces |= {"owned tables": 1, "owner byte": bank.owner.size, "weights": weighted}
         case SharedLuts(tallied=True):
-            odd = 8 % bank.vote_width > 0
-            pieces |= {"tallied tables": 1, "odd tally" if odd else "tally": classes}
-            pieces["spilt tally"] = max(0, classes - 10)
+            tally = "one-bit tally" if bank.vote_width == 1 else "odd tally" if 8 % bank.vote_width else "tally"
+            pieces |= {"tallied tables": 1, tally: classes}
         case SharedLuts():
             pieces |= {"shared tables": 1, "odd vote fields": 8 % bank.vote_width > 0}
         case Filters():

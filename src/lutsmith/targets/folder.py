@@ -76,8 +76,8 @@ def export(model: Model, folder: PathLike, to: str = "c", **options: Any) -> Exp
 
 def open_export(folder: PathLike) -> Export:
     folder = Path(folder)
-    if not (folder / MANIFEST).is_file():
-        raise LutsmithError(f"{folder} has no {MANIFEST}; give a folder that `lutsmith export` wrote")
+    if missing := [name for name in (MANIFEST, MODEL_COPY) if not (folder / name).is_file()]:
+        raise LutsmithError(f"{folder} has no {missing[0]}; give a folder that `lutsmith export` wrote")
     manifest = _read_manifest(folder)
     options = find_target(manifest.target).parse(manifest.options)
     return Export(folder, manifest.target, options, tuple(name for name in manifest.files if name != MODEL_COPY))

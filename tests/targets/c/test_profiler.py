@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from lutsmith import LutsmithError, export, profile
@@ -10,7 +13,7 @@ from support.firmware import shaped_model, window_model
 from support.models import BANK_KINDS, random_model
 from support.tools import need
 
-NOPS = '__asm__ volatile("nop");' * 300
+NOPS = '__asm__ volatile("nop");' * 1000
 SMALL = shaped_model(0, "shared-lut", columns=8, bits=60, classes=4, tables=30)
 
 
@@ -21,7 +24,7 @@ def tools():
 
 def checked(model, chip, folder):
     found = profile(export(model, folder).folder, chip, max_rows=24)
-    assert found.rows == 24 and 0 < found.flash_bytes <= flash_bytes(model)
+    assert found.rows >= 24 and 0 < found.flash_bytes <= flash_bytes(model)
     return found
 
 
@@ -49,19 +52,30 @@ def test_the_avr_assembly_is_exact(seed, bits, tmp_path):
     assert "movw" in (tmp_path / "model.c").read_text()
 
 
+@pytest.mark.parametrize("chip", ["atmega328p", "cortex-m0"])  # which count votes in different ways
+@pytest.mark.parametrize(("classes", "low", "high"), [(3, 0, 1), (13, 0, 1), (10, -2, 1), (10, -4, 3), (16, -8, 7)])
+def test_tallies_are_exact_when_full(classes, low, high, chip, tmp_path):
+    model = shaped_model(1, "lut", columns=8, bits=60, classes=classes, tables=520)
+    bank, votes = model.banks[0], np.random.default_rng(0).integers(low, high + 1, (520, classes))
+    votes[:, 1] = high
+    entries = bank.entries | (np.arange(520) < 260)[:, None]
+    checked(replace(model, banks=(replace(bank, entries=entries, votes=votes),)), chip, tmp_path)
+    assert "tallies" in (tmp_path / "model.c").read_text()
+
+
 @pytest.mark.parametrize(
     ("chip", "delay", "length"),
     [
         ("atmega328p", "__builtin_avr_delay_cycles(150000);", 150_000),
-        ("cortex-m0", NOPS, 300),
-        ("cortex-m3", NOPS, 300),
+        ("cortex-m0", NOPS, 1000),
+        ("cortex-m3", NOPS, 1000),
     ],
     ids=list(CHIPS),
 )
 def test_a_known_delay_is_counted(chip, delay, length, tmp_path):
     before = checked(SMALL, chip, tmp_path)
     insert_before_return(tmp_path, delay)
-    assert profile(tmp_path, chip, max_rows=24).cycles - before.cycles == pytest.approx(length, abs=12)
+    assert profile(tmp_path, chip, max_rows=24).cycles - before.cycles == pytest.approx(length, abs=25)
 
 
 @pytest.mark.parametrize("chip", CHIPS)

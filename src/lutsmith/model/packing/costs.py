@@ -28,7 +28,7 @@ PIECE_BYTES = {
     "recipes": 372,
     "several reads": 157,
     "shared tables": 195,
-    "spilt tally": 0,
+    "one-bit tally": 18,
     "staged frame": 41,
     "tallied tables": 228,
     "tally": 18,

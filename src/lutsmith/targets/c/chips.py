@@ -130,7 +130,7 @@ def _run_arm(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
     link = [*chip.compiler(), "-nostdlib", "-Wl,-e,main", *_arm_script(chip, work), *objects, "-lgcc"]
     run_program([*link, "-o", "harness.elf"], work, f"linking for {chip.name}")
     check_fit(chip, "flash", _size(chip, "harness.elf", work)[0], chip.flash)
-    (work / "requests.bin").write_bytes(b"".join(messages))
+    (work / "requests.bin").write_bytes(b"".join(rows.tobytes() for rows in messages))
     silent = [word for device in ("display", "monitor", "serial", "nic") for word in (f"-{device}", "none")]
     command = [chip.emulator(), "-M", str(chip.board), *silent, "-semihosting", "-kernel", "harness.elf"]
     run_program([*command, "-icount", f"shift={_NS_PER_INSTRUCTION_LOG2}"], work, "QEMU", _TIMEOUT)

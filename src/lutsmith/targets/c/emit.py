@@ -16,11 +16,17 @@ from lutsmith.model.packing.recipes import Recipes, pack_recipes
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
 from lutsmith.targets.c.columns import describe_columns
+from lutsmith.targets.c.lanes import plan_lanes
 from lutsmith.targets.text import identifiers, templates
 
 TEMPLATES = templates("lutsmith.targets.c")
 TEMPLATES.globals |= {name: getattr(syntax, name) for name in syntax.__all__}
-TEMPLATES.globals |= {"whole_bytes": whole_bytes, "sum_type": sum_type, "EQUALS_FLAG": EQUALS_FLAG}
+TEMPLATES.globals |= {
+    "whole_bytes": whole_bytes,
+    "sum_type": sum_type,
+    "plan_lanes": plan_lanes,
+    "EQUALS_FLAG": EQUALS_FLAG,
+}
 
 
 def emit_c(model: Model, options: Options) -> dict[str, str]:

@@ -28,6 +28,10 @@ def source_folder(folder: Path, target: str) -> Path:
     return folder.resolve() / ("src" if target == "arduino" else "")
 
 
+def source_files(sources: Path, prefix: str) -> list[Path]:
+    return [sources / f"{prefix}.c", sources / f"{prefix}_encode.c"]
+
+
 def write_harness(work: Path, prefix: str, requests: Rows, board: str, **settings: Any) -> None:
     context = {"p": prefix, "P": prefix.upper(), "kinds": list(requests), "board": board}
     (work / "harness.c").write_text(render("harness.c", context, **settings))
@@ -35,7 +39,7 @@ def write_harness(work: Path, prefix: str, requests: Rows, board: str, **setting
 
 def request_bytes(model: Model, requests: Rows) -> list[Array]:
     """For each kind, `[rows, bytes]`: the kind's number and then the row."""
-    types = {"codes": input_type(model), "window": np.int16, "integers": np.int64}
+    types: dict[str, Any] = {"codes": input_type(model), "window": np.int16, "integers": np.int64}
     messages = []
     for number, (kind, rows) in enumerate(requests.items(), 1):
         stored = np.ascontiguousarray(rows, types.get(kind, np.float32)).reshape(len(rows), -1).view(np.uint8)

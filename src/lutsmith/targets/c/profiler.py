@@ -9,12 +9,13 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
+from lutsmith.model.arrays import Array
 from lutsmith.model.convert import to_codes
 from lutsmith.model.packing.layout import lay_out
 from lutsmith.model.windows import window_features
 from lutsmith.targets.c.chips import ask_chip, check_fit, compile_objects, find_chip, linked_size
 from lutsmith.targets.c.emit import window_of
-from lutsmith.targets.c.harness import STACK, TICKS, RequestKind, as_answers, source_folder
+from lutsmith.targets.c.harness import STACK, TICKS, RequestKind, as_answers, source_files, source_folder
 from lutsmith.targets.c.readings import probe_windows
 from lutsmith.targets.folder import open_export
 from lutsmith.targets.verifier import check_answers, rows_to_check
@@ -35,7 +36,7 @@ class Profile:
 
 def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64) -> Profile:
     """Build an export for `atmega328p`, `cortex-m0` or `cortex-m3`, and run it on `rows` and on generated
-    rows, at most `max_rows` of each. A model of sensor windows runs on generated windows."""
+    rows, at most `max_rows` of each. A model of sensor windows is measured on as many generated windows."""
     exported, chip = open_export(folder), find_chip(mcu)
     if exported.target not in ("c", "arduino"):
         raise LutsmithError(f"{folder} holds {exported.target} code; export with --to c, or use `lutsmith synth`")
@@ -45,27 +46,28 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
     chip.emulator()  # if it is missing, say so before any work
 
     batches = rows_to_check(model, rows, max_rows)
-    kind: RequestKind = "window" if window else "codes"
+    codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches]).astype(layout.input_type)
+    requests: dict[RequestKind, Array] = {"codes": codes}
+    entries = [f"{prefix}_score", f"{prefix}_predict_float"]
     if window:
-        given = probe_windows(model, window, max_rows)
-        batches = [window_features(window, given)]
-    else:
-        given = np.concatenate([to_codes(model.inputs, batch) for batch in batches]).astype(layout.input_type)
+        requests["window"] = probe_windows(model, window, max_rows)
+        batches.append(window_features(window, requests["window"]))
+        entries = [f"{prefix}_score_window", f"{prefix}_sample"]
     sources = source_folder(exported.folder, exported.target)
     with TemporaryDirectory(prefix="lutsmith-") as name:
         work = Path(name)
-        objects = compile_objects(chip, [sources / f"{prefix}.c", sources / f"{prefix}_encode.c"], work)
-        entries = (
-            [f"{prefix}_score_window", f"{prefix}_sample"] if window else [f"{prefix}_score", f"{prefix}_predict_float"]
-        )
+        objects = compile_objects(chip, source_files(sources, prefix), work)
         flash, static_ram = linked_size(chip, objects, entries[:1], work)
         with_floats, _ = linked_size(chip, objects, entries, work)
-        replies = ask_chip(chip, sources, objects, model, prefix, {kind: given}, work)[kind]
-    check_answers(model, batches, as_answers(replies, f"the {chip.name}"))
-    if replies[:, TICKS].min() < 0:
+        replies = ask_chip(chip, sources, objects, model, prefix, requests, work)
+    answered = np.concatenate(list(replies.values()))
+    check_answers(model, batches, as_answers(answered, f"the {chip.name}"))
+
+    measured: RequestKind = "window" if window else "codes"
+    stack, counts = int(replies[measured][:, STACK].max()), replies[measured][:, TICKS] / chip.ticks_per_unit
+    if counts.min() < 0:
         raise LutsmithError("one row takes longer than the chip's timer can count; train a smaller model")
-    stack, counts = int(replies[:, STACK].max()), replies[:, TICKS] / chip.ticks_per_unit
-    buffers = given[0].nbytes + len(model.labels) * layout.score_type.itemsize
+    buffers = requests[measured][0].nbytes + len(model.labels) * layout.score_type.itemsize
     return Profile(
         mcu=chip.name,
         flash_bytes=flash,
@@ -75,5 +77,5 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
         cycles=round(counts.max()),
         mean_cycles=round(counts.mean()),
         unit=chip.unit,
-        rows=len(replies),
+        rows=len(answered),
     )

@@ -16,6 +16,7 @@ from lutsmith.targets.c.harness import (
     as_answers,
     parse_replies,
     request_bytes,
+    source_files,
     source_folder,
     write_harness,
 )
@@ -36,11 +37,11 @@ def ask_host(sources: Path, model: Model, prefix: str, requests: Rows) -> Rows:
     with TemporaryDirectory(prefix="lutsmith-") as name:
         work = Path(name)
         write_harness(work, prefix, requests, "host")
-        files = [sources / f"{prefix}.c", sources / f"{prefix}_encode.c"]
+        files = map(str, source_files(sources, prefix))
         command = [*host_compiler(), "-std=c99", "-iquote", str(sources), "harness.c", *files, "-o", "harness"]
         run_program(command, work, f"compiling the code in {sources}")
         with (work / "requests.bin").open("wb") as stream:
-            stream.writelines(request_bytes(model, requests))
+            stream.writelines(rows.tobytes() for rows in request_bytes(model, requests))
         timeout = 30 + sum(map(len, requests.values())) * _steps(model) / _STEPS_PER_SECOND
         run_program([work / "harness"], work, f"running the code in {sources}", timeout)
         return parse_replies(model, requests, (work / "replies.bin").read_bytes())
