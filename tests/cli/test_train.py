@@ -8,7 +8,7 @@ from lutsmith.learn.registry import make_estimator
 from lutsmith.model.flash import flash_bytes
 from lutsmith.model.sizes import table_bytes
 
-from support.samples import QUICK, figures, predictions, readings, recording_folder, run, saved, sound_folder
+from support.samples import QUICK, figures, predictions, readings, recording, recording_folder, run, saved, sound_folder
 from support.tools import lutsmith
 
 
@@ -23,6 +23,9 @@ class Spy:
 
     def __init__(self):
         self.fits = []
+
+    def get_params(self):
+        return {}
 
     def fit(self, rows, labels, groups):
         self.fits.append((rows, groups))
@@ -86,6 +89,12 @@ def test_folders_go_from_training_to_prediction(tmp_path, make, columns):
     assert list(rows[0]) == ["prediction", "probability", *columns]
     assert np.mean([row["file"].startswith(row["prediction"]) for row in rows]) > 0.95
     assert "From a file to the inputs" in run("info", "m.lut")
+
+
+def test_a_flash_budget_covers_the_window_features(tmp_path):
+    for index, path in enumerate(recording_folder(tmp_path / "set").glob("*/*")):
+        saved(path, recording("shaken", index))  # nothing to learn, so tables are added until they do not fit
+    assert figures("train", "set", "--flash", "2KiB", "--holdout", 0, "-o", "m.lut")["flash_bytes"] <= 2048
 
 
 def test_settings_reach_the_estimator():

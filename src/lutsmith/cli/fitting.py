@@ -26,6 +26,8 @@ def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed:
     def fit(part: Part) -> Model:
         return dataset.attach(estimator.fit(part.rows, part.labels, groups=part.groups).model_)
 
+    if "frontend" in estimator.get_params():  # window features take flash, which a budget must allow for
+        estimator.set_params(frontend=dataset.schema.frontend)
     whole, score, refit = dataset.train, None, False
     held = _held(whole, holdout, seed) if dataset.test is None else None
     if held is None:
