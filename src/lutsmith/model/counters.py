@@ -117,6 +117,17 @@ def counter_luts(plan: Plan) -> int:
     return sum(counter.luts for level in plan for _, counter in level)
 
 
+@lru_cache(maxsize=4096)
+def sum_digits(heap: Heap) -> tuple[int, ...]:
+    """For each column, whether the plan leaves a bit in it."""
+    left = list(map(sum, zip(*heap, strict=True)))
+    for level in plan_counters(heap):
+        for column, counter in level:
+            for at in range(column, min(column + counter.outputs, len(left))):
+                left[at] += 1 - (*counter.heights, 0)[at - column]
+    return tuple(left)
+
+
 def _shape(ones: int, twos: int, *addends: int, carry_in: bool = True) -> Counter:
     return Counter((Group(ones, twos, tuple(map(bool, addends))),), carry_in)
 

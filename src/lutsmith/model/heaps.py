@@ -7,7 +7,8 @@ import numpy as np
 from lutsmith.model.arrays import Array, integer_width
 from lutsmith.model.banks import FilterBank, LutBank, MintermBank
 from lutsmith.model.core import Model
-from lutsmith.model.counters import Heap
+from lutsmith.model.counters import Heap, sum_digits
+from lutsmith.model.sharing import Sharing, share_votes
 
 _DIGITS = 8  # of a vote
 
@@ -67,23 +68,38 @@ def heap_constants(model: Model) -> Array:
     return constants % (1 << scores.width)
 
 
+def shared_votes(model: Model) -> Sharing:
+    """Which heap counts each plain vote of weight 1 from a directly addressed table. Tables are numbered
+    through all banks."""
+    votes = [
+        VoteDigits.of(bank).digits[:, :, 0] > 0
+        if isinstance(bank, LutBank)
+        else np.zeros((len(bank.wires), bank.classes), bool)
+        for bank in model.banks
+    ]
+    return share_votes(np.concatenate([np.zeros((0, len(model.labels)), bool), *votes]))
+
+
 def heaps(model: Model) -> list[Heap]:
-    """The shape of each class's heap, the set bits of its constant included."""
-    width = ScoreFormat.of(model).width
-    plain, inverted = np.zeros((2, len(model.labels), max(width, _DIGITS)), np.int64)
-    plain[:, :width] = heap_constants(model)[:, None] >> np.arange(width) & 1
+    """The shape of each class's heap, the set bits of its constant included, and then of each subtotal's."""
+    width, classes, sharing = ScoreFormat.of(model).width, len(model.labels), shared_votes(model)
+    plain, inverted = np.zeros((2, len(sharing.tables), max(width, _DIGITS)), np.int64)
+    plain[:classes, :width] = heap_constants(model)[:, None] >> np.arange(width) & 1
+    plain[:, 0] += list(map(len, sharing.tables))
     for bank in model.banks:
         match bank:
             case LutBank():
                 digits = VoteDigits.of(bank).digits
-                plain[:, :_DIGITS] += (digits > 0).sum(axis=0)
-                inverted[:, :_DIGITS] += (digits < 0).sum(axis=0)
+                plain[:classes, 1:_DIGITS] += (digits[:, :, 1:] > 0).sum(axis=0)
+                inverted[:classes, :_DIGITS] += (digits < 0).sum(axis=0)
             case FilterBank():
-                plain[:, 0] += bank.vote_range()[1]
+                plain[:classes, 0] += bank.vote_range()[1]
             case MintermBank():
                 # Signed votes are raised by one: a 1 if no minterm matches, a 2 if one favours the class.
-                plain[:, : 1 + bank.signed] += len(bank.wires)
-    return [
-        Heap(tuple(ones), tuple(others))
-        for ones, others in zip(plain[:, :width].tolist(), inverted[:, :width].tolist(), strict=True)
-    ]
+                plain[:classes, : 1 + bank.signed] += len(bank.wires)
+    shapes = []
+    for index, joins in reversed(list(enumerate(sharing.joins))):
+        shapes.append(Heap(tuple(plain[index, :width].tolist()), tuple(inverted[index, :width].tolist())))
+        if joins:
+            plain[list(joins), :width] += sum_digits(shapes[-1])
+    return shapes[::-1]

@@ -95,6 +95,10 @@ class Netlist:
     def levels(self) -> list[Level]:
         return [level for stage in STAGES for level in self._levels[stage]]
 
+    def depth(self, net: Net) -> int:
+        """The level of this stage that drives a wire; 0 if an earlier stage does."""
+        return self._depths[self.stage].get(net.name, 0)
+
     def tap(self, name: str, position: int) -> Net:
         self._taps[name] = position
         return Net(name)

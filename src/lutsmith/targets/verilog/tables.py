@@ -27,12 +27,16 @@ class Vote:
     place: int = 0
 
 
+def table_name(number: int) -> str:
+    return f"t{number}"
+
+
 def build_tables(netlist: Netlist, model: Model, bits: dict[int, Net], primitives: bool) -> Iterator[Vote]:
     """Table `n`, counted through all banks, drives the wires `t{n}` and `t{n}_...`."""
     first = 0
     for bank in model.banks:
         tables = {
-            f"t{first + table}": [bits[wire] for wire in wires] for table, wires in enumerate(bank.wires.tolist())
+            table_name(first + table): [bits[wire] for wire in wires] for table, wires in enumerate(bank.wires.tolist())
         }
         match bank:
             case LutBank():
