@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from lutsmith.cli.options import Cluster, Json, Workers
+from lutsmith.cli.options import Json
 from lutsmith.cli.output import say
+from lutsmith.cli.search import Cluster, Workers
 from lutsmith.errors import LutsmithError
 
 

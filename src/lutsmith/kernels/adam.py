@@ -3,6 +3,7 @@
 `state` is `float32[entries, 3, LANES]`: for a group of classes, the latent values and Adam's two moments.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from lutsmith.kernels.simd import absolute, aligned_zeros, load, prefetch, selec
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 STATE_BYTES = 3 * LANES * 4  # for one entry and one group of classes
-_TINY = 1e-30  # keeps the moments out of the subnormal range, where arithmetic is slow
+TINY = 1e-30  # keeps the moments out of the subnormal range, where arithmetic is slow
 
 
 def new_state(latents: Array) -> Array:
@@ -31,27 +32,37 @@ def latents_of(state: Array, classes: int) -> Array:
 
 
 class Gradients(NamedTuple):
-    """Sums of gradients for the few entries of one table that a batch read."""
+    """Sums of gradients for the entries of one table, and a list of those that a batch read."""
 
-    sums: Array  # [slot, LANES]
-    touched: Array  # the address in each slot
-    slots: Array  # for each address, one more than its slot, or 0
-
-
-@inline
-def new_gradients(reads: int, length: int) -> Gradients:
-    return Gradients(np.zeros((reads, LANES), np.float32), np.empty(reads, np.uint32), np.zeros(length, np.uint32))
+    sums: Array  # [address, LANES]
+    pending: Array  # for each address, 1 if it has a gradient and is not yet in `touched`
+    touched: Array
 
 
 @inline
-def add_gradient(gradients: Gradients, used: int, address: int, gradient: Any) -> int:
-    """Returns the new number of slots in use."""
-    fresh = gradients.slots[address] == 0
-    gradients.touched[np.uint64(used)] = address
-    used += fresh
-    gradients.slots[address] += used * fresh
-    at = (gradients.slots[address] - 1) * LANES
-    store(gradients.sums, at, load(gradients.sums, at, LANES) + gradient)
+def new_gradients(length: int) -> Gradients:
+    room = np.zeros((length + 1) * LANES, np.float32)
+    sums = room[-np.int64(room.ctypes.data) % 64 // 4 :]  # each sum in one cache line
+    return Gradients(sums, np.zeros(length, np.uint8), np.empty(length + 1, np.uint32))
+
+
+@inline
+def add_gradient(gradients: Gradients, address: int, gradient: Any) -> None:
+    sums, pending, _ = gradients
+    pending[address] = 1
+    store(sums, address * LANES, load(sums, address * LANES, LANES) + gradient)
+
+
+@inline
+def list_pending(gradients: Gradients, used: int, address: int) -> int:
+    """List an address if it has a gradient and is not yet listed. Returns the new length of the list.
+
+    Doing this while adding gradients would make each addition wait for the one before.
+    """
+    _, pending, touched = gradients
+    touched[np.uint64(used)] = address
+    used += pending[address]
+    pending[address] = 0
     return used
 
 
@@ -64,25 +75,34 @@ def fetch_entry(state: Array, entry: int) -> None:
 @inline
 def corrected(rate: float, step: int) -> tuple[float, float]:
     """The step size and epsilon that include Adam's bias correction at this step, counted from 1."""
-    correction = np.sqrt(1 - BETA2 ** np.float64(step))
+    correction = math.sqrt(1 - BETA2 ** np.float64(step))
     return rate * correction / (1 - BETA1 ** np.float64(step)), EPSILON * correction
 
 
 @inline
 def descend(
-    state: Array, masks: Array, base: int, gradients: Gradients, used: int, size: float, epsilon: float
+    state: Array, masks: Array, base: int, gradients: Gradients, used: int, size: float, epsilon: float, ahead: int
 ) -> None:
-    """Update and clamp the touched entries of the table that starts at `base`, and empty `gradients`."""
+    """Update and clamp the touched entries of the table that starts at `base`, and empty `gradients`.
+
+    The entries that lie `ahead` of them are fetched meanwhile.
+    """
+    sums, _, touched = gradients
     for slot in range(used):
-        address = gradients.touched[slot]
+        address = touched[slot]
         at = (base + address) * 3 * LANES
-        gradient = load(gradients.sums, slot * LANES, LANES)
+        gradient = load(sums, address * LANES, LANES)
         mean = load(state, at + LANES, LANES) * BETA1 + gradient * (1 - BETA1)
-        square = load(state, at + 2 * LANES, LANES) * BETA2 + (gradient * gradient * (1 - BETA2) + _TINY)
-        latent = min(max(load(state, at, LANES) - mean * size / (sqrt(square) + epsilon), -1), 1)
-        store(state, at, latent)
-        store(state, at + LANES, select(absolute(mean) > _TINY, mean, 0))
+        square = load(state, at + 2 * LANES, LANES) * BETA2 + (gradient * gradient * (1 - BETA2) + TINY)
+        store(state, at + LANES, select(absolute(mean) > TINY, mean, 0))
         store(state, at + 2 * LANES, square)
-        masks[np.uint64(base + address)] = to_mask(latent > 0)
-        store(gradients.sums, slot * LANES, splat(np.float32(0), LANES))
-        gradients.slots[address] = 0
+        store(sums, address * LANES, splat(np.float32(0), LANES))
+    # In a loop of its own, more of the slow divisions are under way at once.
+    for slot in range(used):
+        entry = base + touched[slot]
+        at = entry * 3 * LANES
+        fetch_entry(state, entry + ahead)
+        step = load(state, at + LANES, LANES) * size / (sqrt(load(state, at + 2 * LANES, LANES)) + epsilon)
+        latent = min(max(load(state, at, LANES) - step, -1), 1)
+        store(state, at, latent)
+        masks[np.uint64(entry)] = to_mask(latent > 0)

@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutsmith.kernels.adam import add_gradient, corrected, descend, fetch_entry, new_gradients
+from lutsmith.kernels.adam import Gradients, add_gradient, corrected, descend, fetch_entry, list_pending, new_gradients
 from lutsmith.kernels.compile import Array, inline, kernel
-from lutsmith.kernels.filters import LANES, NO_DROPOUT, row_votes
-from lutsmith.kernels.simd import from_mask, load, select, store
+from lutsmith.kernels.filters import LANES
+from lutsmith.kernels.simd import convert, from_mask, load, select, splat, store
 from lutsmith.kernels.threads import claim, finish
 
 SUM, MINIMUM, PRODUCT = range(3)
+
+DROPOUT_MASKS = 1 << 14
+_NIBBLE = 15  # votes that four bits can count
 
 
 class Filters(NamedTuple):
@@ -23,8 +26,9 @@ class Filters(NamedTuple):
     state: Array  # float32[groups, tables * entries, 3, LANES]; see `adam`
     masks: Array  # uint16[groups, tables * entries]: which latent entries are positive
     bias: Array  # int32[classes]
-    kept: Array  # dropout masks; see `row_votes`
+    kept: Array  # uint16[DROPOUT_MASKS + LANES], ending as it starts: the classes that a table votes for
     odds: Array  # float32: exp(-scale * gap) for each gap to the best score; the last is 0
+    dropout: bool
     reads: int
     relaxation: int
     scale: float  # from votes to logits
@@ -36,33 +40,78 @@ class Chunk(NamedTuple):
 
     addresses: Array
     targets: Array
-    phases: Array  # each row's place in the dropout masks
     batch_size: int
     rate: float
     batches_before: int
-    votes: Array  # int32[2, parts, batch_size, groups * LANES], where threads exchange their votes
+    votes: Array  # int32[2, parts, classes, batch_size padded to LANES], where threads exchange their votes
     losses: Array  # float32[rows], filled in
+
+
+@inline
+def dropout_place(batch: int, groups: int, group: int, table: int) -> int:
+    """Where in the ring of random masks a batch's rows start, for one table. Odd steps visit all of the ring."""
+    return ((batch * groups + group) * 6_257 + table * 10_127) % DROPOUT_MASKS
+
+
+@inline
+def _count_votes(
+    net: Filters, addresses: Array, rows: range, tables: range, group: int, batch: int, found: Array, votes: Array
+) -> None:
+    """Add the votes of some tables for a group of classes to `votes[class, row]`.
+
+    The masks that the rows read are gathered into `found`, and counted for 16 rows at once: each lane is four
+    counters of four bits. The last column of `found` is each vote's place in the dropout masks.
+    """
+    masks, size, first = net.masks[group], len(rows), rows.start
+    length = len(masks) * net.reads // len(addresses)
+    joined = 1 if net.relaxation == SUM else net.reads  # reads in one vote
+    for start in range(tables.start * net.reads, tables.stop * net.reads, _NIBBLE * joined):
+        count = min(_NIBBLE, (tables.stop * net.reads - start) // joined)
+        table, read = divmod(start, net.reads)
+        for vote in range(count):
+            line, base = np.uint64(start + vote * joined), table * length
+            for row in range(size):
+                found[np.uint64(vote), row] = masks[np.uint64(base + addresses[line, np.uint64(first + row)])]
+            for other in range(1, joined):
+                line = np.uint64(start + vote * joined + other)
+                for row in range(size):
+                    found[np.uint64(vote), row] &= masks[np.uint64(base + addresses[line, np.uint64(first + row)])]
+            found[vote, -1] = dropout_place(batch, len(net.masks), group, table)
+            table, read = (table + 1, 0) if read + joined == net.reads else (table, read + 1)
+        for row in range(0, size, LANES):
+            bit0 = bit1 = bit2 = bit3 = splat(np.uint16(0), LANES)
+            for vote in range(count):
+                ayes = load(found, vote * found.shape[1] + row, LANES)
+                ayes &= load(net.kept, (found[vote, -1] + row) & DROPOUT_MASKS - 1, LANES)
+                bit0 += ayes & 0x1111
+                bit1 += ayes >> 1 & 0x1111
+                bit2 += ayes >> 2 & 0x1111
+                bit3 += ayes >> 3 & 0x1111
+            for lane in range(min(LANES, len(votes) - group * LANES)):
+                counts = bit0 >> (lane & 12) & _NIBBLE
+                bit0, bit1, bit2, bit3 = bit1, bit2, bit3, bit0
+                at = (group * LANES + lane) * votes.shape[1] + row
+                store(votes, at, load(votes, at, LANES) + convert(counts, np.int32))
 
 
 @inline
 def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array, active: Array, scores: Array) -> int:
     """List the batch's unsettled rows in `active`, with the loss's gradient by their votes in `errors`."""
-    first = batch * chunk.batch_size
+    first, votes = batch * chunk.batch_size, chunk.votes[batch % 2]
     size, classes = min(chunk.batch_size, len(chunk.targets) - first), len(net.bias)
     count = 0
     for row in range(size):
-        best = np.int32(-(2**31))
+        best, target = np.int32(-(2**31)), chunk.targets[first + row]
         for label in range(classes):
-            score = net.bias[label]
-            for part in range(chunk.votes.shape[1]):
-                score += chunk.votes[batch % 2, part, row, label]
+            score = np.int64(net.bias[label])
+            for part in range(len(votes)):
+                score += votes[part, label, row]
             scores[label] = score
             best = max(best, scores[label])
         all_odds = np.float32(0)
         for label in range(classes):
             errors[count, label] = net.odds[min(best - scores[label], len(net.odds) - 1)]
             all_odds += errors[count, label]
-        target = chunk.targets[first + row]
         if records:
             chunk.losses[first + row] = np.log(all_odds) + net.scale * (best - scores[target])
         if errors[count, target] <= net.settled * all_odds:
@@ -75,74 +124,107 @@ def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array
 
 
 @inline
-def _reached(net: Filters, chunk: Chunk, masks: Array, base: int, table: int, read: int, row: int) -> int:
-    """The classes whose gradient passes to one read of a Bloom filter."""
-    others = 0xFFFF
-    for other in range(net.reads):
-        if other != read:
-            others &= masks[base + chunk.addresses[table * net.reads + other, row]]
-    if net.relaxation == PRODUCT:
-        return others
-    return others | ~np.int64(masks[base + chunk.addresses[table * net.reads + read, row]])
+def _reached(net: Filters, addresses: Array, masks: Array, table: int, read: int, active: Array, passes: Array) -> None:
+    """Keep in `passes` only the classes whose gradient reaches one read of a Bloom filter."""
+    base, line = table * (len(masks) * net.reads // len(addresses)), table * net.reads
+    for index in range(len(active)):
+        others = 0xFFFF
+        for other in range(net.reads):
+            mask = masks[np.uint64(base + addresses[np.uint64(line + other), active[index]])]
+            others &= 0xFFFF if other == read else mask
+        if net.relaxation == MINIMUM:
+            others |= ~np.int64(masks[np.uint64(base + addresses[np.uint64(line + read), active[index]])])
+        passes[index] &= others
+
+
+@inline
+def _update(
+    net: Filters,
+    chunk: Chunk,
+    batch: int,
+    tables: range,
+    group: int,
+    errors: Array,
+    active: Array,
+    passes: Array,
+    gradients: Gradients,
+) -> None:
+    """One step of Adam on some tables, for a group of classes."""
+    addresses, state, masks, reads = chunk.addresses, net.state[group], net.masks[group], net.reads
+    length = len(masks) * reads // len(addresses)
+    size, epsilon = corrected(chunk.rate, chunk.batches_before + batch + 1)
+    crowded, gated = 2 * len(active) * reads >= length, net.dropout or net.relaxation != SUM
+    for table in tables:
+        used, ahead = 0, min(table + 2, tables.stop - 1)
+        place = dropout_place(chunk.batches_before + batch, len(net.masks), group, table) - batch * chunk.batch_size
+        for read in range(reads):
+            line = np.uint64(table * reads + read)
+            for index in range(0 if crowded else len(active)):
+                fetch_entry(state, ahead * length + addresses[np.uint64(ahead * reads + read), active[index]])
+            if not gated:
+                for index in range(len(active)):
+                    error = load(errors, index * errors.shape[1] + group * LANES, LANES)
+                    add_gradient(gradients, addresses[line, active[index]], error)
+                continue
+            for index in range(len(active)):
+                passes[index] = net.kept[np.uint64((place + active[index]) & DROPOUT_MASKS - 1)]
+            if net.relaxation != SUM:
+                _reached(net, addresses, masks, table, read, active, passes)
+            for index in range(len(active)):
+                error = select(
+                    from_mask(passes[index]), load(errors, index * errors.shape[1] + group * LANES, LANES), 0
+                )
+                add_gradient(gradients, addresses[line, active[index]], error)
+        if crowded:
+            for address in range(length):
+                used = list_pending(gradients, used, np.uint32(address))
+        else:
+            for read in range(reads):
+                for index in range(len(active)):
+                    used = list_pending(gradients, used, addresses[np.uint64(table * reads + read), active[index]])
+        descend(state, masks, table * length, gradients, used, size, epsilon, length * crowded)
 
 
 @kernel
 def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None:
     """Learn a chunk, batch by batch. Every thread calls this with the same relay."""
-    addresses, reads, kept = chunk.addresses, net.reads, net.kept
-    tables, groups = len(addresses) // reads, len(net.masks)
-    length = net.masks.shape[1] // tables
-    batches = (len(chunk.targets) + chunk.batch_size - 1) // chunk.batch_size
-    errors = np.zeros((chunk.batch_size, groups * LANES), np.float32)
-    active, scores = np.empty(chunk.batch_size, np.uint32), np.empty(len(net.bias), np.int32)
-    gradients = new_gradients(chunk.batch_size * reads, length)
+    size, count = chunk.batch_size, len(chunk.addresses) // net.reads
+    batches = (len(chunk.targets) + size - 1) // size
+    errors, scores = np.zeros((size, len(net.masks) * LANES), np.float32), np.empty(len(net.bias), np.int32)
+    active, passes = np.empty(size, np.uint32), np.empty(size, np.uint16)
+    found = np.zeros((_NIBBLE, chunk.votes.shape[3] + LANES), np.uint16)
+    gradients = new_gradients(net.masks.shape[1] // count)
     while True:
         # Step s updates a part's tables from batch s - 1, then reads them for batch s.
         step, part = claim(relay, thread, batches + 1)
         if step > batches:
             return
-        span = (tables * part // len(relay), tables * (part + 1) // len(relay))
-        count = _errors(net, chunk, step - 1, part == 0, errors, active, scores) if step else 0
-        step_size, epsilon = corrected(chunk.rate, chunk.batches_before + step)
-        for group in range(groups):
-            state, masks = net.state[group], net.masks[group]
-            for table in range(span[0], span[1] if count else 0):
-                base, used = table * length, 0
-                ahead = min(table + 2, span[1] - 1)
-                for read in range(reads):
-                    for index in range(count):
-                        row = active[index]
-                        fetch_entry(state, ahead * length + addresses[np.uint64(ahead * reads + read), row])
-                        phase = chunk.phases[row] + group * tables + table
-                        passes = np.int64(kept[np.uint64(phase & len(kept) - 1)])
-                        if net.relaxation != SUM:
-                            passes &= _reached(net, chunk, masks, base, table, read, row)
-                        error = load(errors, (index * groups + group) * LANES, LANES)
-                        error = select(from_mask(np.uint16(passes)), error, 0)
-                        address = addresses[np.uint64(table * reads + read), row]
-                        used = add_gradient(gradients, used, address, error)
-                descend(state, masks, base, gradients, used, step_size, epsilon)
-            first = step * chunk.batch_size
-            for row in range(first, min(first + chunk.batch_size, len(chunk.targets))):
-                phase = chunk.phases[row] + group * tables
-                votes = row_votes(masks, length, addresses, row, span, reads, net.relaxation == SUM, kept, phase)
-                place = ((step % 2 * len(relay) + part) * chunk.batch_size + row - first) * groups + group
-                store(chunk.votes, place * LANES, votes)
+        tables = range(count * part // len(relay), count * (part + 1) // len(relay))
+        unsettled = _errors(net, chunk, step - 1, part == 0, errors, active, scores) if step else 0
+        rows, votes = range(step * size, min((step + 1) * size, len(chunk.targets))), chunk.votes[step % 2, part]
+        votes[:] = 0
+        for group in range(len(net.masks)):
+            if unsettled:
+                _update(net, chunk, step - 1, tables, group, errors, active[:unsettled], passes, gradients)
+            _count_votes(net, chunk.addresses, rows, tables, group, chunk.batches_before + step, found, votes)
         finish(relay, step, part)
 
 
 @kernel
 def add_table_votes(net: Filters, addresses: Array, targets: Array, own: Array, every: Array) -> None:
-    """Add up each table's votes, `[tables, groups * LANES]`: from the rows of the class, and from every row."""
-    length = net.masks.shape[1] // len(own)
-    votes = np.empty(LANES, np.int32)
+    """Add up each table's votes, `[tables, classes]`: from the rows of the class, and from every row."""
+    length, joined = net.masks.shape[1] // len(own), 1 if net.relaxation == SUM else net.reads
+    sums = np.empty(LANES, np.int32)
     for group in range(len(net.masks)):
-        masks = net.masks[group]
-        for table in range(len(own)):
-            span, at = (table, table + 1), table * own.shape[1] + group * LANES
+        for start in range(0, len(addresses), joined):
+            table, votes = start // net.reads, splat(np.int32(0), LANES)
             for row in range(len(targets)):
-                found = row_votes(masks, length, addresses, row, span, net.reads, net.relaxation == SUM, NO_DROPOUT, 0)
-                store(every, at, load(every, at, LANES) + found)
+                ayes = 0xFFFF
+                for line in range(start, start + joined):
+                    ayes &= net.masks[group, table * length + addresses[line, row]]
+                votes += convert(from_mask(np.uint16(ayes)), np.int32)
                 if targets[row] // LANES == group:
-                    store(votes, 0, found)
-                    own[table, targets[row]] += votes[targets[row] % LANES]
+                    own[table, targets[row]] += ayes >> targets[row] % LANES & 1
+            store(sums, 0, votes)
+            for lane in range(min(LANES, own.shape[1] - group * LANES)):
+                every[table, group * LANES + lane] += sums[lane]

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutsmith.kernels.adam import BETA1, BETA2, add_gradient, corrected, descend, fetch_entry, new_gradients
+from lutsmith.kernels.adam import (
+    BETA1,
+    BETA2,
+    add_gradient,
+    corrected,
+    descend,
+    fetch_entry,
+    list_pending,
+    new_gradients,
+)
 from lutsmith.kernels.compile import Array, inline, kernel
 from lutsmith.kernels.filters import LANES
 from lutsmith.kernels.minterms import add_minterm_votes
@@ -106,7 +115,7 @@ def train_minterms(net: Network, found: Array, targets: Array, step: Step) -> fl
     longest = 0
     for table in range(tables):
         longest = max(longest, net.starts[table + 1] - net.starts[table])
-    gradients, hits, total = new_gradients(step.batch_size, longest), np.empty(step.batch_size, np.int64), 0.0
+    gradients, hits, total = new_gradients(longest), np.empty(step.batch_size, np.int64), 0.0
     for batch, first in enumerate(range(0, len(targets), step.batch_size), step.batches_before + 1):
         wanted = targets[first : first + step.batch_size]
         sums[:] = 0
@@ -129,6 +138,10 @@ def train_minterms(net: Network, found: Array, targets: Array, step: Step) -> fl
                     minterm = found[table, first + hits[index]]
                     fetch_entry(state, minterm)
                     error = load(errors, (hits[index] * groups + group) * LANES, LANES)
-                    used = add_gradient(gradients, used, np.uint64(minterm - net.starts[table]), error)
-                descend(state, masks, net.starts[table], gradients, used, size, epsilon)
+                    add_gradient(gradients, np.uint32(minterm - net.starts[table]), error)
+                for index in range(count):
+                    used = list_pending(
+                        gradients, used, np.uint32(found[table, first + hits[index]] - net.starts[table])
+                    )
+                descend(state, masks, net.starts[table], gradients, used, size, epsilon, 0)
     return total

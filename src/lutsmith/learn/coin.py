@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
+from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import thread_count
 from lutsmith.learn.bleaching import choose_threshold, most_validation_rows
 from lutsmith.learn.calibration import fit_logit_scale
+from lutsmith.learn.checkpoint import Checkpoint, State, checkpointed
 from lutsmith.learn.counters import MintermCounter
+from lutsmith.learn.device import Device
 from lutsmith.learn.estimator import Count, Positive, Share
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.minterm_trainer import MintermTrainer
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.random_wiring import RandomlyWired
-from lutsmith.learn.reading import Shift, calibration_split, check_shift, usual_epochs
+from lutsmith.learn.reading import Lesson, Shift, calibration_split, check_shift, random_shifts, usual_epochs
 from lutsmith.learn.tuples import TupleSize, random_tuples
 from lutsmith.model.core import Model, Training
 
@@ -38,7 +41,8 @@ class CoinClassifier(RandomlyWired):
     the network that was trained.
 
     A parameter left at `None` sizes itself to the data. `model_.training.settings` has the values used.
-    `shift`, `epochs`, `random_state`, `n_jobs`, `verbose` and the attributes are those of `SoonClassifier`.
+    `shift`, `epochs`, `checkpoint`, `random_state`, `n_jobs`, `verbose` and the attributes are those of
+    `SoonClassifier`. `device` can only be "cpu".
 
     Parameters
     ----------
@@ -70,6 +74,13 @@ class CoinClassifier(RandomlyWired):
     epochs: Count | None = None
     batch_size: Annotated[int, Meta(ge=2, le=2**31)] = 100
     learning_rate: Positive = 0.03
+    device: Device = "cpu"
+    checkpoint: Any = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.device != "cpu":
+            raise LutsmithError("COIN has no GPU kernels; leave the device out, or use the lut, soon or uleen model")
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
         check_shift(examples, self.shift)
@@ -83,9 +94,10 @@ class CoinClassifier(RandomlyWired):
         counter = MintermCounter.empty(bits, wires, examples.classes).plus(seen, thread_count(self.n_jobs), progress)
         threshold = self._threshold(counter, held)
         bank = counter.bank(threshold)
-        trainer = MintermTrainer(bits, bank, bank.entries.astype(np.float32), rng)
+        trainer = MintermTrainer(bits, bank, bank.entries.astype(np.float32))
         epochs = self.epochs or usual_epochs(len(examples))
-        model = self._train(trainer, (examples, seen, held), epochs, rng, progress)
+        with checkpointed(self, examples, rng) as checkpoint:
+            model = self._train(trainer, (examples, seen, held), epochs, rng, progress, checkpoint)
         settings = self._settings(settings | {"tuple_size": size, "bleach": threshold, "epochs": epochs})
         return replace(model, training=Training(settings=settings, losses=model.training.losses))
 
@@ -102,27 +114,31 @@ class CoinClassifier(RandomlyWired):
         epochs: int,
         rng: np.random.Generator,
         progress: Progress,
+        checkpoint: Checkpoint,
     ) -> Model:
         """Probabilities are calibrated early, on the held rows, which then join the rest."""
         (examples, seen, held), threads = parts, thread_count(self.n_jobs)
         early, logit_scale, losses = -(-epochs // 6), 1.0, []
         norm_rate = np.clip(_NORM_TRAVEL * self.batch_size / (epochs * len(examples)), *_NORM_RATES)
-        progress.stage("training", epochs * len(examples))
-        for epoch in range(epochs):
+        if saved := checkpoint.resume():
+            trainer.restore(saved)
+            logit_scale, losses = float(saved["logit_scale"]), saved["losses"].tolist()
+
+        def state() -> State:
+            return trainer.saved() | {"logit_scale": logit_scale, "losses": losses}
+
+        progress.stage("training", (epochs - len(losses)) * len(examples))
+        for epoch in range(len(losses), epochs):
             rows, decay, total = seen if epoch < early else examples, _LAST_RATE ** (epoch / epochs), 0.0
-            for count, loss in trainer.learn(
-                rows,
-                rows.draw(len(rows), rng),
-                rate=self.learning_rate * decay,
-                norm_rate=norm_rate * decay if epoch < (1 - _FROZEN_SHARE) * epochs else None,
-                batch_size=self.batch_size,
-                shift=self.shift,
-                threads=threads,
-            ):
+            order, shifts = rows.draw(len(rows), rng), random_shifts(len(rows), self.shift, rng)
+            lesson = Lesson(rows, order, shifts, self.learning_rate * decay, self.batch_size)
+            is_frozen = epoch >= max(1, int((1 - _FROZEN_SHARE) * epochs))
+            for count, loss in trainer.learn(lesson, None if is_frozen else norm_rate * decay, threads):
                 total += count * loss
                 progress.advance(count, loss)
-            losses.append(total / len(rows))
+            losses.append(round(total / len(rows), 6))
             if epoch + 1 == early:
                 scores = trainer.model(examples).compiled.scores(held.codes, threads, held.rows)
                 logit_scale = fit_logit_scale(scores, held.targets, held.weights)
+            checkpoint.offer(state)
         return replace(trainer.model(examples), logit_scale=logit_scale, training=Training(losses=tuple(losses)))

@@ -1,7 +1,9 @@
 """What SULEEN and ULEEN share: ensembles of hashed filters, trained by gradient descent and then pruned."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,10 +13,13 @@ from lutsmith.errors import LutsmithError
 from lutsmith.kernels.adam import STATE_BYTES
 from lutsmith.kernels.filters import LANES
 from lutsmith.kernels.threads import thread_count
+from lutsmith.learn.checkpoint import checkpointed
+from lutsmith.learn.device import Device, check_device
 from lutsmith.learn.estimator import Count, Positive, Share
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.filter_run import FilterRun, Schedule
-from lutsmith.learn.filter_trainer import FilterTrainer, Objective, Relaxation
+from lutsmith.learn.filter_trainer import EngineMaker, FilterTrainer, Objective, Relaxation, engines_on
+from lutsmith.learn.patches import check_patch, patch_tuples, usual_patch
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.random_wiring import RandomlyWired
 from lutsmith.learn.reading import Shift, check_shift, usual_epochs
@@ -52,6 +57,7 @@ class FilterNetwork(RandomlyWired):
     tuple_size: TupleSize | Annotated[list[TupleSize], Meta(min_length=1)] | None = None
     entries: Entries | Annotated[list[Entries], Meta(min_length=1)] | None = None
     hashes: Hashes = 2
+    patch: Annotated[int, Meta(ge=0, le=10_000)] | None = None
     ensemble: Literal["joint", "separate"] = "joint"
     prune: Share = 0.0
     dropout: Share = 0.0
@@ -61,6 +67,8 @@ class FilterNetwork(RandomlyWired):
     learning_rate: Positive = 0.01
     logit_scale: Positive | None = None
     class_weight: Any = None
+    device: Device = "cpu"
+    checkpoint: Any = None
 
     def _relaxation(self) -> Relaxation:
         raise NotImplementedError
@@ -82,25 +90,37 @@ class FilterNetwork(RandomlyWired):
             raise LutsmithError(
                 f"tuple_size lists {len(sizes)} submodels and entries lists {len(lengths)}; make them agree"
             )
+        check_device(self.device)
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
         check_shift(examples, self.shift)
         bits, settings = self._encoding(examples, _ROW_BITS, "distributive")
         submodels = self._submodels(examples, len(bits))
         teams = [submodels] if self.ensemble == "joint" else [[submodel] for submodel in submodels]
-        trainers = [self._trainer(bits, team, examples.classes, rng) for team in teams]
+        threads = thread_count(self.n_jobs)
+        engines = engines_on(self.device, examples, threads)
+        patch = self._patch(examples, max(submodel.tuple_size for submodel in submodels))
+        levels = settings["bits"]
+        tuples = partial(patch_tuples, examples, levels, patch) if patch else partial(random_tuples, len(bits))
+        wirings = [[self._wiring(submodel, tuples, rng) for submodel in team] for team in teams]
+        trainers = [
+            self._trainer(bits, banks, team, examples.classes, engines, rng)
+            for team, banks in zip(teams, wirings, strict=True)
+        ]
         epochs = self.epochs or usual_epochs(len(examples))
         settings |= {
             "tuple_size": np.squeeze([submodel.tuple_size for submodel in submodels]),
             "entries": np.squeeze([submodel.entries for submodel in submodels]),
+            "patch": patch,
             "epochs": epochs,
             "logit_scale": np.squeeze([trainer.objective.logit_scale for trainer in trainers]),
         }
-        schedule = Schedule(epochs, self.learning_rate, self.batch_size, self.shift, thread_count(self.n_jobs))
+        prunes = any(submodel.kept < submodel.trained for submodel in submodels)
+        kept = [[submodel.kept for submodel in team] for team in teams] if prunes else None
+        schedule = Schedule(epochs, self.learning_rate, self.batch_size, self.shift, kept, threads)
         run = FilterRun(trainers, examples, schedule, rng, progress)
-        if any(submodel.kept < submodel.trained for submodel in submodels):
-            run.prune([[submodel.kept for submodel in team] for team in teams])
-        run.train()
+        with checkpointed(self, examples, rng) as checkpoint:
+            run.train(checkpoint)
         return replace(run.model(), training=Training(settings=self._settings(settings), losses=tuple(run.losses)))
 
     def _shapes(self, examples: Examples, bit_count: int) -> tuple[Array, Array]:
@@ -132,17 +152,33 @@ class FilterNetwork(RandomlyWired):
         check_limit(int(trained.sum()), MAX_TABLES, "tables", "raise entries, or lower table_size")
         return [Submodel(*row) for row in np.column_stack([sizes, lengths, trained, kept]).tolist()]
 
-    def _trainer(self, bits: Bits, team: list[Submodel], classes: int, rng: np.random.Generator) -> FilterTrainer:
-        wirings = [
-            Wiring(random_tuples(len(bits), size, tables, rng), random_hashes(self.hashes, size, entries, rng), entries)
-            for size, entries, tables, _ in team
-        ]
+    def _patch(self, examples: Examples, tuple_size: int) -> int:
+        if self.patch is None:
+            return usual_patch(examples, tuple_size) if self.tuple_size is None else 0
+        if self.patch:
+            check_patch(examples, self.patch, tuple_size)
+        return self.patch
+
+    def _wiring(self, submodel: Submodel, tuples: Callable[..., Array], rng: np.random.Generator) -> Wiring:
+        size, entries, tables, _ = submodel
+        return Wiring(tuples(size, tables, rng), random_hashes(self.hashes, size, entries, rng), entries)
+
+    def _trainer(
+        self,
+        bits: Bits,
+        wirings: list[Wiring],
+        team: list[Submodel],
+        classes: int,
+        engines: EngineMaker,
+        rng: np.random.Generator,
+    ) -> FilterTrainer:
         shape = (sum(submodel.trained for submodel in team), max(submodel.entries for submodel in team), classes)
         latents = (rng.random(shape, np.float32) * 2 - 1) * _FIRST_SPREAD
         # Chance moves a score by about the square root of its votes, and more classes need a wider lead.
         votes = sum(submodel.kept for submodel in team) * (self.hashes if self._relaxation() == "soon" else 1)
         scale = self.logit_scale or float(f"{(1 + math.log(classes) / 2) / math.sqrt(votes):.3g}")
-        return FilterTrainer(bits, wirings, latents, Objective(self._relaxation(), scale, self.dropout), rng)
+        objective = Objective(self._relaxation(), scale, self.dropout)
+        return FilterTrainer(bits, wirings, latents, np.zeros(classes, np.int64), objective, engines)
 
 
 def _listed(setting: Any) -> list[int]:

@@ -1,16 +1,18 @@
 """The course of one fit of filters: epochs, pruning and calibration, for one loss or for several."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lutsmith.learn.calibration import fit_logit_scale
+from lutsmith.learn.checkpoint import Checkpoint
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.filter_trainer import FilterTrainer
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.pruning import prune
-from lutsmith.learn.reading import calibration_split
+from lutsmith.learn.reading import Lesson, calibration_split, random_shifts
+from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
 
 
@@ -19,6 +21,7 @@ class Schedule(NamedTuple):
     learning_rate: float  # falls tenfold after each third of the epochs
     batch_size: int
     shift: int
+    kept: Sequence[Sequence[int]] | None  # tables of each bank of each trainer, if some are to be pruned
     threads: int
 
 
@@ -33,7 +36,7 @@ class FilterRun:
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
-        self.losses: list[float] = []
+        self.losses: list[float] = []  # one for each epoch so far
         self._trainers, self._examples, self._schedule = trainers, examples, schedule
         self._rng, self._progress = rng, progress
         self._seen, self._held = calibration_split(examples, rng)
@@ -45,40 +48,57 @@ class FilterRun:
         inputs, labels = self._examples.inputs, self._examples.labels
         return Model(inputs, self._trainers[0].bits, banks, bias - bias.min(), labels, self._logit_scale)
 
-    def prune(self, kept: Sequence[Sequence[int]]) -> None:
-        """Train for a third of the epochs, then keep so many tables of each bank of each trainer."""
-        epochs = -(-self._schedule.epochs // 3)
-        self._progress.stage("training to prune", epochs * len(self._seen) * len(self._trainers))
-        self.losses += [self._pass(self._seen, self._schedule.learning_rate) for _ in range(epochs)]
-        self._trainers = [
-            prune(trainer, counts, self._seen, self._rng, self._schedule.threads)
-            for trainer, counts in zip(self._trainers, kept, strict=True)
-        ]
+    def train(self, checkpoint: Checkpoint) -> None:
+        """Epochs are numbered from 0. Pruning takes a third as many again, which come before that."""
+        if saved := checkpoint.resume():
+            self._restore(saved)
+        epochs = self._schedule.epochs
+        remaining = range(len(self.losses) + (-epochs // 3 if self._schedule.kept else 0), epochs)
+        self._progress.stage("training", len(remaining) * len(self._examples) * len(self._trainers))
+        for epoch in remaining:
+            self._epoch(epoch)
+            checkpoint.offer(self._saved)
 
-    def train(self) -> None:
+    def _epoch(self, epoch: int) -> None:
         """Probabilities are calibrated early, on rows that then join the rest.
 
         Entries of one bit cannot grow, so the right scale for the scores changes little after that.
         """
-        epochs, held = self._schedule.epochs, self._held
-        early = -(-epochs // 6)
-        self._progress.stage("training", epochs * len(self._examples) * len(self._trainers))
-        for epoch in range(epochs):
-            rate = self._schedule.learning_rate * 0.1 ** (3 * epoch // epochs)
-            self.losses.append(self._pass(self._seen if epoch < early else self._examples, rate))
-            if epoch + 1 == early:
-                scores = self.model().compiled.scores(held.codes, self._schedule.threads, held.rows)
-                self._logit_scale = fit_logit_scale(scores, held.targets, held.weights)
-                self._pass(held, rate)
+        schedule, held = self._schedule, self._held
+        early = -(-schedule.epochs // 6)
+        rate = schedule.learning_rate * 0.1 ** (3 * max(0, epoch) // schedule.epochs)
+        self.losses.append(self._pass(self._seen if epoch < early else self._examples, rate))
+        if epoch == -1 and schedule.kept:
+            self._trainers = [
+                prune(trainer, counts, self._seen, self._rng, schedule.threads)
+                for trainer, counts in zip(self._trainers, schedule.kept, strict=True)
+            ]
+        if epoch + 1 == early:
+            scores = self.model().compiled.scores(held.codes, schedule.threads, held.rows)
+            self._logit_scale = fit_logit_scale(scores, held.targets, held.weights)
+            self._pass(held, rate)
 
     def _pass(self, examples: Examples, rate: float) -> float:
-        """One epoch, and its mean loss."""
-        order, total = examples.draw(len(examples), self._rng), 0.0
-        _, _, batch_size, shift, threads = self._schedule
+        """Returns the mean loss."""
+        order = examples.draw(len(examples), self._rng)
+        shifts = random_shifts(len(order), self._schedule.shift, self._rng)
+        lesson, total = Lesson(examples, order, shifts, rate, self._schedule.batch_size), 0.0
         for trainer in self._trainers:
-            for losses in trainer.learn(
-                examples, order, rate=rate, batch_size=batch_size, shift=shift, threads=threads
-            ):
-                total += float(losses.sum())
+            for losses in trainer.learn(lesson):
+                total += float(losses.sum(dtype=np.float64))
                 self._progress.advance(len(losses), float(losses.mean()))
-        return total / len(examples)
+        return round(total / len(examples), 6)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"losses": self.losses, "logit_scale": self._logit_scale} | {
+            f"{index}:{name}": value
+            for index, trainer in enumerate(self._trainers)
+            for name, value in trainer.saved().items()
+        }
+
+    def _restore(self, saved: Mapping[str, Array]) -> None:
+        self.losses, self._logit_scale = saved["losses"].tolist(), float(saved["logit_scale"])
+        self._trainers = [
+            trainer.restored({name.removeprefix(f"{index}:"): value for name, value in saved.items()})
+            for index, trainer in enumerate(self._trainers)
+        ]

@@ -1,7 +1,8 @@
 """Training the votes of a bank of minterms, as COIN does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lutsmith.kernels.filters import LANES, class_masks
 from lutsmith.kernels.minterm_training import Network, Step, train_minterms
 from lutsmith.kernels.minterms import find_minterms, index_minterms
 from lutsmith.learn.examples import Examples
-from lutsmith.learn.reading import TupleReader, chunk_rows, random_shifts
+from lutsmith.learn.reading import Lesson, TupleReader, chunk_rows
 from lutsmith.limits import MAX_TRAINING_BYTES, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import MintermBank
@@ -21,10 +22,10 @@ from lutsmith.model.core import Model
 class MintermTrainer:
     """Latent weights in [-1, 1], `[minterms, classes]`, whose signs are the votes, and a batch normalisation."""
 
-    def __init__(self, bits: Bits, bank: MintermBank, latents: Array, rng: np.random.Generator) -> None:
+    def __init__(self, bits: Bits, bank: MintermBank, latents: Array) -> None:
         state_bytes = len(bank.minterms) * -(-bank.classes // LANES) * STATE_BYTES
         check_limit(state_bytes, MAX_TRAINING_BYTES, "bytes of memory for training", "set table_size")
-        self._bits, self._bank, self._rng, self._batches = bits, bank, rng, 0
+        self._bits, self._bank, self._batches = bits, bank, 0
         self._slots = index_minterms(bank.starts, bank.minterms)
         padded = np.pad(latents, ((0, 1), (0, 0)))
         self._net = Network(
@@ -51,28 +52,27 @@ class MintermTrainer:
         scale = float(np.exp(norm[-1]) / np.sqrt(running[-1] or 1))
         return scale, np.rint(norm[:-1] / scale - running[:-1]).astype(np.int64)
 
-    def learn(
-        self,
-        examples: Examples,
-        order: Array,
-        *,
-        rate: float,
-        norm_rate: float | None,
-        batch_size: int,
-        shift: int = 0,
-        threads: int = 1,
-    ) -> Iterator[tuple[int, float]]:
-        """Learn the examples at the indices `order`, yielding each chunk's number of rows and their mean loss.
+    def saved(self) -> dict[str, Any]:
+        return self._net._asdict() | {"batches": self._batches}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        for name in ("state", "masks", "norm", "running"):
+            getattr(self._net, name)[:] = saved[name]
+        self._batches = int(saved["batches"])
+
+    def learn(self, lesson: Lesson, norm_rate: float | None, threads: int) -> Iterator[tuple[int, float]]:
+        """Yields the number of rows in each chunk of the lesson, and their mean loss.
 
         Without a `norm_rate` the normalisation is frozen at `conversion()`, so the network is the final model.
         """
+        examples, order, shifts, rate, batch_size = lesson
         bank, batch_size = self._bank, int(min(batch_size, len(order)))
         capacity = chunk_rows(4 * len(bank.wires), len(order), batch_size)
         reader = TupleReader(examples, self._bits, bank.wires, capacity, threads)
         found = np.empty((len(bank.wires), capacity), np.int32)
         for start in range(0, len(order), capacity):
             chosen = order[start : start + capacity]
-            tuples = reader.read(chosen, random_shifts(len(chosen), shift, self._rng))
+            tuples = reader.read(chosen, None if shifts is None else shifts[start : start + capacity])
             find_minterms(tuples, len(chosen), bank.starts, bank.minterms, self._slots, found)
             step = Step(
                 batch_size, self._batches, float(rate), float(norm_rate or 0), norm_rate is None, *self.conversion()

@@ -51,7 +51,9 @@ class OnePass(RandomlyWired):
         raise NotImplementedError
 
     def _wires(self, examples: Examples, bits: Bits, rng: np.random.Generator) -> Array:
-        size = self.tuple_size or min(len(bits), MAX_TUPLE_SIZE, math.ceil(_PINS_PER_DOUBLING * math.log2(len(examples) + 1)))
+        size = self.tuple_size or min(
+            len(bits), MAX_TUPLE_SIZE, math.ceil(_PINS_PER_DOUBLING * math.log2(len(examples) + 1))
+        )
         return random_tuples(len(bits), size, self._table_count(len(bits), size, _ENOUGH_TABLES), rng)
 
     def _tolerance(self) -> float:

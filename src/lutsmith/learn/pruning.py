@@ -8,7 +8,6 @@ from scipy.special import log_softmax
 
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.filter_trainer import FilterTrainer
-from lutsmith.learn.tuples import Wiring
 from lutsmith.model.arrays import Array
 from lutsmith.model.compiled import CompiledModel
 
@@ -30,10 +29,9 @@ def prune(
     unbiased = CompiledModel(examples.inputs, trainer.bits, banks, np.zeros(examples.classes))
     scale = trainer.objective.logit_scale
     offsets = fit_offsets(scale * unbiased.scores(sample.codes, threads, sample.rows), sample.targets)
-    wirings = [Wiring(bank.wires, bank.hashes, bank.entries.shape[1]) for bank in banks]
     latents = [some[tables] for some, tables in zip(trainer.by_bank(trainer.latents), chosen, strict=True)]
     bias = np.rint(offsets / scale).astype(np.int64)
-    return FilterTrainer(trainer.bits, wirings, np.concatenate(latents), trainer.objective, rng, bias)
+    return trainer.rewired([bank.wires for bank in banks], np.concatenate(latents), bias)
 
 
 def fit_offsets(logits: Array, targets: Array) -> Array:

@@ -60,6 +60,6 @@ class RandomlyWired(TableClassifier):
     def _settings(self, chosen: dict[str, Any]) -> dict[str, Any]:
         """The parameters that shaped a model, as plain data, with the automatic ones as they were chosen."""
         given = self.get_params()
-        for name in ("random_state", "n_jobs", "verbose", "class_weight"):
+        for name in ("random_state", "n_jobs", "verbose", "class_weight", "device", "checkpoint"):
             given.pop(name, None)
         return {name: np.asarray(value).tolist() for name, value in (given | chosen).items()}

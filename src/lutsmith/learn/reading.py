@@ -5,7 +5,7 @@ and keeps memory independent of the number of rows.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
@@ -25,6 +25,16 @@ from lutsmith.model.compiled import bit_tests, plane_wires
 Shift = Annotated[int, Meta(ge=0, le=1000)]
 
 _CHUNK_READS = 1 << 21  # between returns to Python, which bounds memory and the wait for Ctrl-C
+
+
+class Lesson(NamedTuple):
+    """One pass over examples."""
+
+    examples: Examples
+    order: Array  # indices of examples
+    shifts: Array | None  # for each of those, how far its image is moved down and right
+    rate: float
+    batch_size: int
 
 
 def chunk_rows(reads: int, rows: int, batch_size: int = 1) -> int:
@@ -121,16 +131,21 @@ def check_shift(examples: Examples, shift: int) -> None:
 
 def random_shifts(count: int, shift: int, rng: np.random.Generator) -> Array | None:
     """For each image, how far to move it down and right: up to `shift` pixels each way."""
-    return rng.integers(-shift, shift + 1, (count, 2)) if shift else None
+    return rng.integers(-shift, shift + 1, (count, 2), np.int16) if shift else None
+
+
+def background_code(examples: Examples) -> int:
+    """The code of a pixel whose value is zero."""
+    inputs = examples.inputs
+    return int(np.clip(-inputs.offsets[0], inputs.low[0], inputs.high[0]))
 
 
 def shifted_images(examples: Examples, rows: Array, shifts: Array) -> Array:
     """Codes of the images `rows`, moved by whole pixels. What comes in from outside is zero."""
     assert examples.image_shape is not None
     height, width, channels = examples.image_shape
-    inputs = examples.inputs
-    background = int(np.clip(-inputs.offsets[0], inputs.low[0], inputs.high[0]))
     shifted = np.empty((len(rows), height, width * channels), examples.codes.dtype)
-    shift_images(examples.codes.reshape(-1, height, width * channels), rows, shifts, channels, background, shifted)
+    images = examples.codes.reshape(-1, height, width * channels)
+    shift_images(images, rows, shifts, channels, background_code(examples), shifted)
     shifted.flags.writeable = False
-    return shifted.reshape(len(rows), len(inputs))
+    return shifted.reshape(len(rows), len(examples.inputs))

@@ -25,6 +25,9 @@ class SoonClassifier(FilterNetwork):
         The paper's L: entries in each table, a power of two up to 65,536. A list gives one for each submodel.
     hashes : int, default=2
         The paper's K: reads of each table, up to 16.
+    patch : int, optional
+        For images: each table reads pixels from one square of this side. 0 scatters them over the whole image,
+        as the papers do. By default it is 0 if `tuple_size` is given, and otherwise a third of the image.
     table_size : str or int, optional
         A budget such as "16KiB", or in bytes, that the tables never exceed. It sets their number: bits are
         read several times to fill it, and tables are pruned to meet it.
@@ -47,6 +50,10 @@ class SoonClassifier(FilterNetwork):
         its own, fitted to rows that the model had not yet seen.
     class_weight : "balanced" or dict, optional
         Rows are drawn in proportion to their class's weight.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where the gradient steps run. "cuda" needs an NVIDIA GPU and the `gpu` extra.
+    checkpoint : path, optional
+        A folder in which a long fit saves its state. The same fit, run again, goes on from there.
     random_state : int, RandomState or None, default=0
         The same seed gives the same model, on any number of threads.
     n_jobs : int, optional

@@ -30,9 +30,9 @@ def build(method: str, settings: Settings, seed: int, n_jobs: int | None = 1) ->
     return configured(estimator, method, settings)
 
 
-def fit(method: str, settings: Settings, seed: int, train: Part, test: Part) -> Fit:
-    estimator = build(method, settings, seed).fit(train.rows, train.labels, groups=train.groups)
+def fit(estimator: Any, train: Part, test: Part) -> Fit:
+    estimator.fit(train.rows, train.labels, groups=train.groups)
     accuracy = float(np.mean(estimator.predict(test.rows) == test.labels))
-    if method in BASELINES:
+    if not hasattr(estimator, "model_"):
         return Fit(estimator, accuracy, estimator.table_bytes_, estimator.epochs_)
     return Fit(estimator, accuracy, table_bytes(estimator.model_), estimator.model_.training.settings.get("epochs"))

@@ -78,7 +78,13 @@ class Results:
 
 
 def reproduce(
-    rows: list[Row], plan: Plan, results: Results, *, jobs: int | None, cluster: str | None, report: Callable[[str], None]
+    rows: list[Row],
+    plan: Plan,
+    results: Results,
+    *,
+    jobs: int | None,
+    cluster: str | None,
+    report: Callable[[str], None],
 ) -> list[str]:
     """Do the planned runs that have no result yet. Returns the reasons for which data sets could not be read."""
     failures = []
@@ -116,7 +122,7 @@ def _missing(rows: list[Row], plan: Plan, results: Results, report: Callable[[st
 
 
 def _measure(parts: tuple[Part, Part], run: Run) -> Result:
-    estimator, accuracy, size, epochs = fit(run.method, run.settings, run.seed, *parts)
+    estimator, accuracy, size, epochs = fit(build(run.method, run.settings, run.seed), *parts)
     area = {} if run.circuit is None else _area(estimator.model_, run.circuit)
     return Result(run, accuracy, size, epochs, **area)
 

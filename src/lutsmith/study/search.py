@@ -59,8 +59,15 @@ def search(
     """
     assert part.labels is not None
     build(method, fixed, seed)
-    problem = Problem(fixed, len(np.unique(part.labels)), math.prod(part.rows.shape[1:]), part.rows.ndim > 2)
-    name = f"{method}-{joblib.hash((sorted(fixed.items()), seed, part.rows, part.labels, part.groups), coerce_mmap=True)}"
+    problem = Problem(
+        fixed,
+        len(np.unique(part.labels)),
+        math.prod(part.rows.shape[1:]),
+        part.rows.shape[1:3] if part.rows.ndim > 2 else None,
+    )
+    name = (
+        f"{method}-{joblib.hash((sorted(fixed.items()), seed, part.rows, part.labels, part.groups), coerce_mmap=True)}"
+    )
     with _opened(database, name, seed) as study:
         done = len(study.get_trials(False, [TrialState.COMPLETE, TrialState.PRUNED]))
         tried = [trial.user_attrs["settings"] for trial in study.trials if _is_settled(trial)]
@@ -130,7 +137,7 @@ def _validate(part: Part, job: _Job) -> float | str:
             raise LutsmithError("no rows can be held out for validation without losing a class; add data")
         try:
             settings, train = _shortened(job, train) if job.glance else (job.settings, train)
-            accuracies.append(fit(job.method, settings, (job.seed + split) % 2**32, train, held).accuracy)
+            accuracies.append(fit(build(job.method, settings, (job.seed + split) % 2**32), train, held).accuracy)
         except LutsmithError as error:
             return str(error)
     return float(np.mean(accuracies))

@@ -4,20 +4,21 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from optuna import Trial
 
 from lutsmith.model.sizes import parse_size
 from lutsmith.study.fits import Settings
 
 _MOST_TABLES = 4096  # more train slowly, for little gain
-_FEWEST_TABLES = 4
+_FEWEST_TABLES = 16
 
 
 class Problem(NamedTuple):
     fixed: Settings  # what the user has decided, the budget included
     classes: int
     features: int
-    images: bool
+    image: tuple[int, ...] | None  # height and width
 
 
 class _Chooser:
@@ -43,13 +44,14 @@ class _Chooser:
             self.settings[name] = float(f"{self.trial.suggest_float(name, least, most, log=True):.2g}")
 
     def shift(self) -> None:
-        if self.problem.images:
+        if self.problem.image:
             self.whole("shift", 0, 1)
 
     def tuples(self, widest: int) -> None:
-        self.whole("bits", 1, max(8, min(32, 8000 // self.problem.features)), log=True)
+        most = max(8, min(32, 8000 // self.problem.features))
+        self.whole("bits", most // 4, most, log=True)
         self.one_of("thermometer", "distributive", "gaussian", "linear")
-        self.whole("tuple_size", 2, widest)
+        self.whole("tuple_size", 2, widest, log=True)
 
     def filters(self, widest: int) -> None:
         self.tuples(widest)
@@ -64,13 +66,34 @@ class _Chooser:
         digits, pins = self.trial.suggest_int("log2 entries", least, most), self.settings["tuple_size"]
         self.settings["entries"] = 1 << (min(digits, pins) if isinstance(pins, int) else digits)
 
+    def logit_scale(self) -> None:
+        """Drawn relative to the spread of a score, so that what trials teach carries over to other shapes."""
+        settings, (_, classes, features, _) = self.settings, self.problem
+        if "logit_scale" in settings:
+            return
+        if size := settings.get("table_size"):
+            tables = 8 * parse_size(size) / classes / np.mean(settings["entries"] or 2)
+        else:
+            tables = features * (settings["bits"] or 1) / np.mean(settings["tuple_size"] or 1)
+        spread = math.sqrt(max(1, tables) * settings["hashes"])
+        settings["logit_scale"] = float(f"{self.trial.suggest_float('sharpness', 0.5, 8, log=True) / spread:.2g}")
+
 
 def _trained_filters(choose: _Chooser) -> None:
     """The Soon paper's n, K, L and dropout, and what it leaves unsaid."""
     choose.filters(28)
     choose.tenths("dropout", 8)
-    choose.real("logit_scale", 0.02, 1.0)
+    choose.logit_scale()
     choose.shift()
+    if choose.problem.image and "patch" not in choose.settings:
+        choose.settings["patch"] = max(choose.problem.image) * choose.trial.suggest_int("patch in sixths", 0, 4) // 6
+
+
+def _learned_wiring(choose: _Chooser) -> None:
+    """It makes these choices itself, from shorter fits than a trial's."""
+    choose.real("sharpness", 0.5, 32)
+    choose.one_of("augment", True, False)
+    choose.one_of("differences", True, False)
 
 
 def _coin(choose: _Chooser) -> None:
@@ -92,6 +115,7 @@ def _deepshift(choose: _Chooser) -> None:
 
 
 _SPACES: dict[str, Callable[[_Chooser], None]] = {
+    "lut": _learned_wiring,
     "soon": _trained_filters,
     "uleen": _trained_filters,
     "coin": _coin,

@@ -1,0 +1,25 @@
+"""The filters' GPU kernels, in numba-cuda's simulator and through its compiler."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from support.filters import small_fits
+from support.gpu import compile_instead_of_launching, in_simulator
+
+
+def test_the_card_learns_the_tables_that_the_cpu_does():
+    for card, cpu in zip(in_simulator(small_fits, "cuda"), small_fits("cpu"), strict=True):
+        assert card.training.losses == pytest.approx(cpu.training.losses, abs=1e-5)
+        assert np.array_equal(card.bias, cpu.bias) and cpu.banks
+        for ours, theirs in zip(card.banks, cpu.banks, strict=True):
+            assert np.array_equal(ours.wires, theirs.wires) and np.array_equal(ours.entries, theirs.entries)
+
+
+def test_the_kernels_compile_for_a_real_card(monkeypatch):
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
+    compiled = compile_instead_of_launching(monkeypatch)
+    small_fits("cuda")
+    assert set(compiled) == {"hash_rows", "train_filters"}
+    assert "atom" in compiled["train_filters"] and ".add.f" not in compiled["train_filters"]  # no float atomics
