@@ -7,6 +7,7 @@ MAX_FEATURES = 1_000_000
 MAX_CLASSES = 10_000
 MAX_CATEGORIES = 10_000
 MAX_BITS = 16_000_000
+MAX_BANKS = 1000
 MAX_TABLES = 1_000_000
 MAX_MODEL_BYTES = 1 << 30  # in memory, where a table entry takes a byte
 MAX_TRAINING_BYTES = 4 << 30  # of counters, or of latent entries with their optimiser state

@@ -1,30 +1,20 @@
-import contextlib
 import os
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import safetensors.numpy
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from lutsmith import load
 from lutsmith.errors import InvalidModel, LutsmithError
 from lutsmith.model import file
 from lutsmith.model.convert import from_codes
+from lutsmith.model.core import Training
 from lutsmith.model.interpreter import interpret
 
+from support.forgery import rewrite, try_forgery
 from support.models import BANK_KINDS, random_codes, random_model
-
-
-def rewrite(path, change_header=lambda text: text, change_arrays=lambda arrays: None):
-    """Edit a file as an attacker could, with a checksum that matches."""
-    text, arrays = file._read(path)
-    del arrays["sha256"]
-    text = change_header(text)
-    change_arrays(arrays)
-    safetensors.numpy.save_file(arrays | {"sha256": file._checksum(text, arrays)}, path, {"lutsmith": text})
 
 
 @pytest.fixture
@@ -40,9 +30,7 @@ def test_a_saved_model_comes_back_whole(tmp_path):
         loaded = load(tmp_path / "m.lut")
         codes = random_codes(model.inputs, 50)
         assert np.array_equal(loaded.scores(from_codes(model.inputs, codes)), interpret(model, codes))
-        assert (
-            file.to_bytes(loaded) == file.to_bytes(model) == file.to_bytes(pickle.loads(pickle.dumps(loaded)))
-        )
+        assert file.to_bytes(loaded) == file.to_bytes(model) == file.to_bytes(pickle.loads(pickle.dumps(loaded)))
 
 
 @pytest.mark.parametrize("labels", [(10, 20), (False, True), (1.0, 2.0), ("*/", '温度\n"'), ("1", "01")])
@@ -73,31 +61,37 @@ def test_a_newer_version_asks_for_an_upgrade(saved):
         load(saved)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(data=st.data())
-def test_forged_arrays_are_refused_or_are_a_valid_model(tmp_path_factory, data):
-    def forge(arrays):
-        name = data.draw(st.sampled_from(sorted(arrays)))
-        array = arrays[name].copy()
-        bounds = np.iinfo(array.dtype)
-        if data.draw(st.booleans()):
-            array.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(
-                st.integers(bounds.min, bounds.max)
-            )
-        else:
-            array = data.draw(
-                st.sampled_from([array[:-1], array.ravel(), array[:0], array.astype(np.float32)])
-            )
-        arrays[name] = array
+@pytest.mark.parametrize("seed", range(3))
+def test_forged_files_are_refused_or_work_everywhere(tmp_path, seed):
+    outcomes = [try_forgery(tmp_path, seed * 150 + case) for case in range(150)]
+    assert 5 < sum(outcomes) < 100
 
-    path = tmp_path_factory.mktemp("forged") / "m.lut"
-    random_model(1, BANK_KINDS).save(path)
-    rewrite(path, change_arrays=forge)
-    with contextlib.suppress(InvalidModel):
-        model = load(path)
-        codes = random_codes(model.inputs, 20)
-        # NumPy checks every index, so agreement shows that the kernels stayed in bounds.
-        assert np.array_equal(model.scores(from_codes(model.inputs, codes)), interpret(model, codes))
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"settings":{}', '"settings":{"a":' + "[" * 100_000 + "]" * 100_000 + "}"),
+        ('"banks":[', '"banks":[' + '{"kind":"lut"},' * 100_000),
+        ('"packed":{', '"packed":{"x":[1000000000,1000000000],'),
+        ('"packed":{', '"packed":{"x":[1000000000],'),
+        ('"shape":[', '"shape":[1000000000,'),
+    ],
+    ids=["nesting", "banks", "entries", "unstored entries", "inputs"],
+)
+def test_a_file_that_claims_to_be_huge_is_refused_in_little_memory(saved, old, new):
+    rewrite(saved, lambda text: text.replace(old, new))
+    tracemalloc.start()
+    with pytest.raises(InvalidModel, match="damaged"):
+        load(saved)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * saved.stat().st_size + (1 << 20)
+
+
+def test_a_record_of_training_that_json_cannot_hold_does_not_cost_the_model(tmp_path):
+    training = Training(settings={"rate": np.float32(0.5)}, losses=(1.0, float("inf"), float("nan")))
+    replace(random_model(0), training=training).save(tmp_path / "m.lut")
+    assert load(tmp_path / "m.lut").training == Training(settings={"rate": 0.5}, losses=(1.0,))
 
 
 def test_a_failed_save_keeps_the_earlier_model(saved, monkeypatch):

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from lutsmith.errors import InvalidModel
 from lutsmith.files import PathLike, replacing
-from lutsmith.limits import MAX_MODEL_BYTES
+from lutsmith.limits import MAX_BANKS, MAX_MODEL_BYTES
 from lutsmith.model.arrays import Array, require
 from lutsmith.model.banks import Bank, Combine, FilterBank, LutBank, MintermBank
 from lutsmith.model.bits import Bits
@@ -28,9 +28,7 @@ _CHECKSUM = "sha256"
 _INTEGER_TYPES = {"U8", "I8", "I16", "I32", "I64", "U64"}
 _BANKS: dict[str, type[Bank]] = {"lut": LutBank, "filter": FilterBank, "minterm": MintermBank}
 
-_Shape = Annotated[
-    tuple[Annotated[int, msgspec.Meta(ge=0, le=MAX_MODEL_BYTES)], ...], msgspec.Meta(max_length=8)
-]
+_Shape = Annotated[tuple[Annotated[int, msgspec.Meta(ge=0, le=MAX_MODEL_BYTES)], ...], msgspec.Meta(max_length=8)]
 
 
 class _Versioned(msgspec.Struct):
@@ -48,7 +46,7 @@ class _Header(_Versioned, forbid_unknown_fields=True):
     names: tuple[str, ...] | None
     categories: dict[int, tuple[str, ...]]
     ignored: tuple[str, ...]
-    banks: list[_BankHeader]
+    banks: Annotated[list[_BankHeader], msgspec.Meta(max_length=MAX_BANKS)]
     labels: tuple[Label, ...]
     logit_scale: float
     frontend: Frontend | None
@@ -82,10 +80,10 @@ def to_bytes(model: Model) -> bytes:
         labels=model.labels,
         logit_scale=float(model.logit_scale),
         frontend=model.frontend,
-        training=model.training,
+        training=msgspec.structs.replace(model.training, losses=tuple(filter(math.isfinite, model.training.losses))),
         packed=packed,
     )
-    text = msgspec.json.encode(header).decode()
+    text = msgspec.json.encode(header, enc_hook=lambda number: number.tolist()).decode()  # settings may be NumPy's
     return safetensors.numpy.save(arrays | {_CHECKSUM: _checksum(text, arrays)}, {_HEADER_KEY: text})
 
 
@@ -98,9 +96,7 @@ def save(model: Model, path: PathLike) -> None:
 def load(path: PathLike) -> Model:
     """Read a `.lut` file. Nothing in it is executed, and all of it is checked."""
     if not Path(path).is_file():
-        raise InvalidModel(
-            f"there is no model file at {path}; check the path, or make one with `lutsmith train`"
-        )
+        raise InvalidModel(f"there is no model file at {path}; check the path, or make one with `lutsmith train`")
     try:
         text, arrays = _read(Path(path))
         version = msgspec.json.decode(text, type=_Versioned).version
@@ -109,10 +105,8 @@ def load(path: PathLike) -> Model:
             require(np.array_equal(stored, _checksum(text, arrays)), "its checksum does not match")
             require(version == FORMAT_VERSION, f"there is no format version {version}")
             return _assembled(msgspec.json.decode(text, type=_Header), arrays)
-    except (safetensors.SafetensorError, msgspec.DecodeError, InvalidModel) as error:
-        raise InvalidModel(
-            f"{path} is damaged or is not a lutsmith model ({error}); copy or train it again"
-        ) from None
+    except (safetensors.SafetensorError, msgspec.DecodeError, RecursionError, InvalidModel) as error:
+        raise InvalidModel(f"{path} is damaged or is not a lutsmith model ({error}); copy or train it again") from None
     raise InvalidModel(
         f"{path} has format version {version}, but only {FORMAT_VERSION} is known here; upgrade lutsmith"
     )
@@ -132,13 +126,12 @@ def _read(path: Path) -> tuple[str, dict[str, Array]]:
         text = (file.metadata() or {}).get(_HEADER_KEY, "")
         require(text != "", "it has no lutsmith header")
         names = file.keys()
+        require(len(names) <= 5 * MAX_BANKS, "it has too many arrays")
         require(
             {file.get_slice(name).get_dtype() for name in names} <= _INTEGER_TYPES,
             "an array is not of integers",
         )
-        require(
-            all(len(file.get_slice(name).get_shape()) <= 2 for name in names), "an array has too many axes"
-        )
+        require(all(len(file.get_slice(name).get_shape()) <= 2 for name in names), "an array has too many axes")
         return text, {name: file.get_tensor(name) for name in names}
 
 
@@ -147,16 +140,12 @@ def _assembled(header: _Header, arrays: dict[str, Array]) -> Model:
     require(total <= MAX_MODEL_BYTES, f"its tables have more than {MAX_MODEL_BYTES:,} entries")
     for name, shape in header.packed.items():
         count, stored = math.prod(shape), arrays.get(name, np.empty(0))
-        require(
-            stored.dtype == np.uint8 and stored.shape == (-(-count // 8),), f"{name} has the wrong length"
-        )
+        require(stored.dtype == np.uint8 and stored.shape == (-(-count // 8),), f"{name} has the wrong length")
         arrays[name] = np.unpackbits(stored, count=count, bitorder="little").view(np.bool_).reshape(shape)
 
     def part(kind: Any, prefix: str, **plain: Any) -> Any:
         stored = {field.name: f"{prefix}.{field.name}" for field in fields(kind) if field.name not in plain}
-        require(
-            set(plain) <= set(kind.__dataclass_fields__), f"{prefix} has a setting of another kind of bank"
-        )
+        require(set(plain) <= set(kind.__dataclass_fields__), f"{prefix} has a setting of another kind of bank")
         require(all(name in arrays for name in stored.values()), f"part of {prefix} is missing")
         return kind(**{field: arrays.pop(name) for field, name in stored.items()}, **plain)
 
@@ -184,4 +173,12 @@ def _assembled(header: _Header, arrays: dict[str, Array]) -> Model:
         training=header.training,
     )
     require(not arrays, "it holds arrays that belong to no part of the model")
+    _check_training(model.training, len(model.labels))
     return model
+
+
+def _check_training(training: Training, classes: int) -> None:
+    counts = training.class_counts
+    require(len(counts) <= classes and all(0 <= count < 2**63 for count in counts), "its class counts are impossible")
+    cells = training.trial.confusion if training.trial else ()
+    require(all(truth < classes > guess >= 0 for truth, guess, _ in cells), "its score names a class that it lacks")

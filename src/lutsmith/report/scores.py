@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lutsmith.model.arrays import Array, require
+from lutsmith.model.arrays import Array
 from lutsmith.model.trial import UNKNOWN
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
@@ -22,9 +22,6 @@ class Score:
 
     classes: int
     cells: tuple[tuple[int, int, int], ...] = ()  # true class, predicted class, rows
-
-    def __post_init__(self) -> None:
-        require(all(t < self.classes > p >= 0 for t, p, _ in self.cells), "a score names a class that does not exist")
 
     @classmethod
     def of(cls, truth: Array, predicted: Array, classes: int) -> "Score":
