@@ -7,6 +7,7 @@ import pytest
 from lutsmith.data import Options, arrays, load_dataset, parts, read_rows, read_training_rows, stream_rows
 from lutsmith.data.splits import hold_out
 from lutsmith.errors import LutsmithError
+from lutsmith.model import scratch
 
 from support.samples import saved, trained
 
@@ -41,6 +42,7 @@ def test_labels_may_be_a_column_or_one_hot(tmp_path, labels):
 def test_large_arrays_are_mapped_split_and_streamed_without_a_copy_in_memory(tmp_path, monkeypatch, order, as_folder):
     monkeypatch.setattr(arrays, "_BATCH_BYTES", 1 << 16)
     monkeypatch.setattr(parts, "_COPY_BYTES", 1 << 16)
+    monkeypatch.setattr(scratch, "IN_MEMORY_BYTES", 1 << 16)
     x, y = np.asarray(np.random.default_rng(0).random((2000, 1000), np.float32), order=order), np.arange(2000) % 2
     np.save(tmp_path / "x.npy", x)
     np.save(tmp_path / "y.npy", y)
@@ -54,6 +56,20 @@ def test_large_arrays_are_mapped_split_and_streamed_without_a_copy_in_memory(tmp
     assert peak < x.nbytes / 5
     assert sum(batches) == len(x) and len(batches) > 50
     assert np.array_equal(np.sort(np.append(train.rows[:, 3], test.rows[:, 3])), np.sort(x[:, 3]))
+
+
+def test_test_rows_are_scored_whatever_the_training_rows_are_called_but_only_with_labels(tmp_path):
+    assert len(load_dataset(npz(tmp_path, x=X[:40], y=Y[:40], x_test=X[40:], y_test=Y[40:])).test) == 20
+    assert load_dataset(npz(tmp_path, x_train=X[:40], y_train=Y[:40], x_test=X[40:])).test is None
+
+
+def test_pictures_with_their_channels_first_are_recognised(tmp_path, caplog):
+    pictures = np.random.default_rng(0).integers(256, size=(60, 3, 8, 6), dtype=np.uint8)
+    grey = npz(tmp_path, x=pictures[:, :1], y=Y)
+    model = trained(load_dataset(grey))
+    assert model.inputs.shape == (8, 6) and len(model.predict(read_rows(model, grey).rows)) == 60
+    load_dataset(npz(tmp_path, x=pictures, y=Y))
+    assert "moveaxis" in caplog.text
 
 
 def test_a_table_without_names_is_read_by_position(tmp_path):

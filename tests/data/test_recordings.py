@@ -124,3 +124,15 @@ def test_front_ends_from_files_are_checked(sound, damage):
     assert "\n".join(msgspec.convert(sound, Frontend).recipe()).isascii()
     with pytest.raises(msgspec.ValidationError):
         msgspec.convert(sound | damage, Frontend)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "group"), [("{}/{}/{}.csv", "folder"), ("{}/{}-{}.csv", "1"), ("{}/{}.{}.csv", "1")]
+)
+def test_people_are_kept_apart_by_folder_or_by_name(tmp_path, pattern, group):
+    for label in ("still", "shaken"):
+        for take in range(4):
+            saved(tmp_path / pattern.format(label, ("anna", "bo")[take % 2], take), recording(label, take))
+    dataset = load_dataset(tmp_path, Options(group=group))
+    assert dataset.decisions[-1][1:] == ("group", "'anna', 'bo'")
+    assert dataset.train.groups.tolist() == ["bo" in file for file in dataset.train.files]

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import lzma
 import unicodedata
 import zipfile
 
@@ -82,6 +83,10 @@ FORMS = {
     "thousands.csv": TABLE.assign(rpm=TABLE.rpm.map("{:,}".format)),
     "typed.csv": TEXT.replace(",dry,", ", Dry ,", 2).replace(",bearing\n", ",BEARING.\n", 2),
     "table.csv.gz": gzip.compress(TEXT.encode()),
+    "table.csv.xz": lzma.compress(TEXT.encode()),
+    "commented-header.csv": "# " + TEXT,
+    "commented-header.dat": "# " + TABLE.iloc[:, [1, 0, 2, 3, 4]].to_csv(index=False, sep=" ", na_rep="NA"),
+    "power-cut.csv": TEXT + "61.5,90",
     "table.zip": zipped("export/table.csv", TEXT),
     "table.parquet": TABLE.to_parquet(),
     "table.xlsx": workbook(CELLS),
@@ -97,9 +102,27 @@ def model():
 
 def assert_is_the_table(part):
     pd.testing.assert_frame_equal(
-        part.rows.astype({"air": str}), TABLE.drop(columns="fault"), check_dtype=False, check_exact=True
+        part.rows.astype({"air": str}),
+        TABLE.drop(columns="fault"),
+        check_dtype=False,
+        check_exact=True,
+        check_like=True,
     )
     assert part.labels.tolist() == TABLE.fault.tolist()
+
+
+def test_a_partitioned_parquet_folder_is_one_table(tmp_path, model):
+    TABLE.to_parquet(tmp_path / "parts", partition_cols=["air"])
+    for part in (load_dataset(tmp_path / "parts", TARGET).train, read_rows(model, tmp_path / "parts", labelled=True)):
+        order = np.argsort(TABLE.air.to_numpy(), kind="stable")
+        assert part.rows.rpm.tolist() == TABLE.rpm[order].tolist() and part.rows.air.tolist() == sorted(TABLE.air)
+        assert part.labels.tolist() == TABLE.fault[order].tolist()
+
+
+def test_only_a_guessed_code_page_is_pointed_out(tmp_path, caplog):
+    for encoding in ("ascii", "utf-8", "cp1252"):
+        load_dataset(saved(tmp_path / f"{encoding}.csv", TEXT.encode(encoding, "ignore")))
+    assert [message.count("cp1252.csv is not UTF-8") for message in caplog.messages] == [1]
 
 
 @pytest.mark.parametrize("name", FORMS)

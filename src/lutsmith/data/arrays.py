@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 
 from lutsmith.data.cells import listed
 from lutsmith.data.labels import as_known, classes_of
-from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers
+from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers, note
 from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
@@ -100,21 +100,24 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
         group = options.group.lower()
         key = group + suffix if group + suffix in arrays else group
         groups = group_numbers(_one_a_row(arrays, source, key, len(part)))
-    shape = part.rows.shape[1:]
+    rows = _channels_last(part.rows, source)
+    shape = rows.shape[1:]
     settings: dict[str, Any] = {"target": target, "group": options.group}
     frontend: ImageFrontend | TableFrontend = TableFrontend(**settings)
     if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
     schema = Schema(shape, classes, frontend, _feature_names(arrays, shape))
-    test = array_part(arrays, source, schema, options, labelled=True) if suffix and "x_test" in arrays else None
-    return Dataset(Part(part.rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
+    has_test = "x_test" in arrays and f"{target}_test" in arrays
+    test = array_part(arrays, source, schema, options, labelled=True) if has_test else None
+    return Dataset(Part(rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
 
 
 def array_part(
     arrays: Mapping[str, Array], source: str, schema: Schema, options: Options, labelled: bool, training: bool = False
 ) -> Part:
     """The test part if there is one and `training` is not asked for, and otherwise what there is."""
-    suffix = "_train" if training else next((end for end in ("_test", "", "_train") if "x" + end in arrays), "")
+    suffix = next((end for end in ("_train", "") if "x" + end in arrays), "")
+    suffix = "_test" if "x_test" in arrays and not training else suffix
     stored = ((schema.frontend and schema.frontend.target) or "y").lower()
     target = (options.target or (stored if stored + suffix in arrays else "y")).lower()
     part = _part(arrays, source, suffix, target if labelled else None)
@@ -148,6 +151,16 @@ def _part(arrays: Mapping[str, Array], source: str, suffix: str, target: str | N
     check_limit(len(rows), MAX_ROWS, f"rows in {source}", "use a sample")
     check_limit(rows[0].size, MAX_FEATURES, f"values in a row of {source}", "reduce them")
     return Part(rows, None if target is None else _labels(arrays, source, target + suffix, len(rows)))
+
+
+def _channels_last(rows: Array, source: str) -> Array:
+    """PyTorch puts channels first. One channel can be dropped without changing the order of the values."""
+    if rows.ndim == 4 and rows.shape[3] > 4:
+        if rows.shape[1] == 1:
+            return rows[:, 0]
+        if rows.shape[1] == 3:
+            note(f"{source} seems to have its channels first; pictures train better after np.moveaxis(x, 1, 3)")
+    return rows
 
 
 def _labels(arrays: Mapping[str, Array], source: str, key: str, count: int) -> Array:

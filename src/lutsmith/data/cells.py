@@ -49,7 +49,7 @@ def word_key(text: str) -> str:
 
 def name_key(text: str) -> str:
     """Equal for spellings of one column name, such as `Body mass (g)` and `body_mass_g`."""
-    return re.sub(r"[\s_.()\[\]]|(?<=\w)-(?=\w)", "", plain(text)) or text
+    return re.sub(r"^#|[\s_.()\[\]]|(?<=\w)-(?=\w)", "", plain(text)) or text
 
 
 def match(wanted: Iterable[str], among: Sequence[str], key: Callable[[str], str]) -> list[int | None]:

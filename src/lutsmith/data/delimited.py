@@ -39,9 +39,9 @@ class DelimitedText:
     def __init__(self, file: File, options: Options, known: Collection[str], separator: str = "") -> None:
         self.file = file
         with reading(file.name), file.open() as stream:
-            self.encoding = chardet.detect(
-                stream.read(_HEAD_BYTES), max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS
-            )["encoding"]
+            start = stream.read(_HEAD_BYTES)
+        self.encoding = chardet.detect(start, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        self.is_code_page = self.encoding == "Windows-1252" and not start.isascii()
         with self._opened() as text:
             lines = _head(file.name, text)
         self.separator = separator or _separator(lines)
@@ -95,7 +95,7 @@ class DelimitedText:
 
     def _reader(self, lines: Iterable[str]) -> "csv._reader":  # type: ignore[name-defined]
         if self.separator == " ":
-            lines = (line.strip() + "\n" for line in lines)
+            lines = (re.sub("^# +", "#", line.strip()) + "\n" for line in lines)  # np.savetxt's header
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
 
     def _head_records(self, lines: list[str]) -> tuple[list[Record], list[int]]:
@@ -146,6 +146,8 @@ class DelimitedText:
                 continue
             if len(record) >= self.layout.width and not "".join(record[width:]).strip():
                 records.append(record if len(record) == width else [*record, *[""] * width][:width])
+            elif line == len(lines) and not text.endswith("\n") and len(record) < self.layout.width and records:
+                note(f"{name}: skipped its last line, which is cut short: {listed([lines[-1]])}")
             elif (len(record) == 1 and width > 2) or record[0].startswith(("#", "```")) or _is_total(record):
                 remarks.append(self.separator.join(record))
             else:

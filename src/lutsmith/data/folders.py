@@ -1,6 +1,7 @@
 """Folders of pictures, sounds or recordings, labelled by the folder that each is in or by its name."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,8 +17,8 @@ from lutsmith.data import tables
 from lutsmith.data.cells import listed, tidy
 from lutsmith.data.columns import Words
 from lutsmith.data.labels import as_known, classes_of, training_labels
-from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers, note
-from lutsmith.data.sources import File, read_each
+from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, counted, group_numbers, note
+from lutsmith.data.sources import File, is_collection, read_each
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
 from lutsmith.model.frontend import AudioFrontend, Frontend, ImageFrontend, WindowFrontend
@@ -49,10 +50,12 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
         raise LutsmithError(
             f"{source} needs a folder for each class, but all its {kind} are in {texts[0]!r}; if names such "
             "as 7_anna_12 hold the label, give its place in them, as in --target 1"
+            + ("; if these are tables with a column of labels, give one of them" if kind == "recordings" else "")
         )
     distinct, codes = np.unique(texts, return_inverse=True)
     labels = training_labels(Words(codes, distinct.tolist()), str(source))
-    groups = group_numbers(_fields(train_files, options.group, "--group")) if options.group else None
+    group_names = _fields(train_files, options.group, "--group") if options.group else None
+    groups = None if group_names is None else group_numbers(group_names)
 
     frontend, description, decisions = medium.design(train_files, options)
     frontend = msgspec.structs.replace(frontend, target=options.target, group=options.group)
@@ -68,6 +71,9 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
         test = read_files(test_files, frontend, options, known)
         if options.group:
             _check_apart(train_files, test_files, options.group)
+    decisions.append(Decision(_origin(options.target), "label", listed(classes, 4)))
+    if group_names is not None:
+        decisions.append(Decision(_origin(options.group), "group", listed(sorted(set(group_names)), 4)))
     return Dataset(train, test, schema, description, tuple(decisions))
 
 
@@ -78,13 +84,13 @@ def folder_parts(
     frontend = schema.frontend
     assert frontend is not None
     kind = _MEDIA[type(frontend)]
-    train_files, test_files = _divided(files if source.is_file() and len(files) == 1 else _usable(files, kind, source))
+    train_files, test_files = _divided(_usable(files, kind, source) if is_collection(source) else files)
     if training and not test_files:
         return
     files = train_files if training else test_files or train_files
     labels = None
     if labelled:
-        in_name = frontend.target if (frontend.target or "").isdecimal() else None
+        in_name = frontend.target if re.fullmatch("[0-9]+|folder", frontend.target or "") else None
         labels = as_known(np.array(_labels(files, source, options.target or in_name)), schema.labels)
     rows = 0
     for start in range(0, len(files), _FILES_A_BATCH):
@@ -139,7 +145,7 @@ def _usable(files: Sequence[File], kind: str, source: Path) -> list[File]:
     folders, paths = {file.path.parent for file in found}, {file.path for file in found}
     others = Counter(f.suffix or f.path.name for f in files if f.path not in paths and f.path.parent in folders)
     if others:
-        note(f"{source}: skipped {others.total():,} files that are not {kind}: {listed(list(others))}")
+        note(f"{source}: skipped {counted(others.total(), 'file')} among the {kind}: {listed(list(others))}")
     return found
 
 
@@ -168,21 +174,33 @@ def _labels(files: Sequence[File], source: Path, field: str | None) -> list[str]
     loose = [file for file in files if len(file.path.parts) == depth + 1]
     if len(loose) == len(files):
         outer = source.resolve() if source.is_dir() else source.resolve().parent
-        return [tidy(files[0].path.parent.name or outer.name)] * len(files)
+        return [_text(files[0].path.parent.name or outer.name)] * len(files)
     if loose:
         raise LutsmithError(f"{loose[0].name} is in no class's folder; move it into one, or out of {source}")
-    return [tidy(file.path.parts[depth]) for file in files]
+    return [_text(file.path.parts[depth]) for file in files]
 
 
 def _fields(files: Sequence[File], field: str, option: str) -> list[str]:
-    names = [file.path.stem.split("_") for file in files]
+    if field == "folder":
+        return [_text(file.path.parent.name) for file in files]
+    between = "_" if all("_" in file.path.stem for file in files) else "[-_. ]"
+    names = [re.split(between, file.path.stem) for file in files]
     for file, parts in zip(files, names, strict=True):
         if not field.isdecimal() or not 1 <= int(field) <= len(parts):
             raise LutsmithError(
-                f"for a folder, {option} counts the parts of a file's name between underscores; "
+                f"for a folder, {option} is the word folder, or counts the parts of a name such as 7_anna_12; "
                 f"{file.name} has parts 1 to {len(parts)}, not {field!r}"
             )
-    return [tidy(parts[int(field) - 1]) for parts in names]
+    return [_text(parts[int(field) - 1]) for parts in names]
+
+
+def _origin(field: str | None) -> str:
+    return "folder" if field in (None, "folder") else f"part {field} of the name"
+
+
+def _text(name: str) -> str:
+    """A file's name may hold bytes that are not text, which no model file could store."""
+    return tidy(name.encode(errors="surrogateescape").decode(errors="backslashreplace"))
 
 
 def _check_apart(train: Sequence[File], test: Sequence[File], field: str) -> None:

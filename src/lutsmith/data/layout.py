@@ -1,6 +1,7 @@
 """Which of a table's first rows is its header, and where its data starts."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ def find_layout(records: list[Record], known: Collection[str], has_header: bool 
         width = used if len(body) >= _ENOUGH_ROWS else head.width
         return Layout(None, None, start, head.width, width, head.texts)
     header = [tidy(cell) for cell in records[at][: _used_width(records[at])]]
+    if header:  # np.savetxt and many loggers write their header as a comment
+        header[0] = re.sub(r"^# *(?=\w)", "", header[0])
     if len(records[at]) == head.width - 1 and len(header) == used - 1:
         header.insert(0, "")  # R gives its row names no heading
     width = max(used, len(header))

@@ -14,7 +14,7 @@ from lutsmith.data.folders import folder_dataset, folder_parts, is_media, reads_
 from lutsmith.data.labels import UnknownLabels
 from lutsmith.data.matching import known_names, table_parts
 from lutsmith.data.parts import Dataset, Options, Part, Schema, note
-from lutsmith.data.sources import File, files_in, is_collection
+from lutsmith.data.sources import File, files_in, is_collection, is_pipe
 from lutsmith.data.tabular import table_dataset
 from lutsmith.errors import LutsmithError
 from lutsmith.model.convert import is_frame
@@ -70,7 +70,7 @@ def read_training_rows(model: Model, data: Any, options: Options = _DEFAULTS) ->
 def _is_name(data: Any) -> bool:
     """Whether `data` names a public data set. A path that exists wins."""
     path = Path(data)
-    if path.is_file() or path.is_dir():
+    if path.is_file() or path.is_dir() or is_pipe(path):
         return False
     if str(data).lower() in FOLDERS:
         return True
@@ -97,6 +97,8 @@ def _training_data(data: Any, options: Options) -> Dataset:
     path = Path(data)
     if holds_arrays(path):
         return array_dataset(Arrays(path), str(path), options)
+    if tables.holds_parquet_parts(path):
+        return table_dataset(tables.parquet_parts(path), options)
     with _contents(path) as (files, table):
         if table is not None:
             return table_dataset(tables.open_table(table, options), options)
@@ -110,13 +112,15 @@ def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training
         dataset = _named(data)
         part: Any = dataset.train if training else dataset.test
         yield from in_batches(array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled))
+    elif tables.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, WindowFrontend):
+        yield from () if training else table_parts(tables.parquet_parts(Path(data)), schema, options, labelled)
     elif holds_arrays(Path(data)):
         arrays = Arrays(Path(data))
-        if training and not ("x_train" in arrays and "x_test" in arrays):
+        if training and not (("x_train" in arrays or "x" in arrays) and "x_test" in arrays):
             return
         part = array_part(arrays, str(data), schema, options, labelled, training)
         yield from [part] if training else in_batches(part)
-    else:
+    elif not (training and is_pipe(Path(data))):
         yield from _file_parts(schema, Path(data), options, labelled, training)
 
 

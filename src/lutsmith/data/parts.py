@@ -1,7 +1,6 @@
 """What the readers take and give."""
 
 import logging
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -13,8 +12,9 @@ from lutsmith.model.arrays import Array
 from lutsmith.model.convert import is_frame
 from lutsmith.model.core import Label, Model
 from lutsmith.model.frontend import Frontend
+from lutsmith.model.scratch import empty_beside, is_mapped
 
-_COPY_BYTES = 1 << 26  # a larger selection from a mapped array goes to a scratch file, this much at a time
+_COPY_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,10 @@ def note(message: str) -> None:
     logging.getLogger("lutsmith").warning("note: %s", message)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def group_numbers(values: Iterable[Any]) -> Array:
     return np.unique(np.asarray(values), return_inverse=True)[1]
 
@@ -115,10 +119,9 @@ def group_numbers(values: Iterable[Any]) -> Array:
 def _taken(values: Any, chosen: Array | slice) -> Any:
     if is_frame(values):
         return values.iloc[chosen]
-    if isinstance(chosen, slice) or not isinstance(values, np.memmap) or len(chosen) * values[0].nbytes < _COPY_BYTES:
+    if isinstance(chosen, slice) or not is_mapped(values):
         return values[chosen]
-    with tempfile.TemporaryFile() as scratch:  # the mapping outlives the handle
-        copy = np.memmap(scratch, values.dtype, "w+", shape=(len(chosen), *values.shape[1:]))
+    copy = empty_beside(values, (len(chosen), *values.shape[1:]), values.dtype)
     step = max(1, _COPY_BYTES // values[0].nbytes)
     for start in range(0, len(chosen), step):
         copy[start : start + step] = values[chosen[start : start + step]]

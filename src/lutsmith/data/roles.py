@@ -93,9 +93,13 @@ def _as_number(
     low, high = present.min(), present.max()
     if not keep and (reason := "constant" if low == high and not missing else _not_measured(name, present)):
         return Reading(None, reason)
-    detail = "no or yes, as 0 or 1" if boolean else f"{low:.6g} to {high:.6g} {unit}".rstrip()
+    detail = "no or yes, as 0 or 1" if boolean else f"{_shown(low)} to {_shown(high)} {unit}".rstrip()
     including = f", counting {listed(list(strays), 3)}" if strays else ""
     return Reading(values, detail + (f"; {missing:,} missing{including}" if missing else ""), strays, unit)
+
+
+def _shown(value: float) -> str:
+    return f"{value:.12g}" if value.is_integer() else f"{value:.6g}"
 
 
 def _not_measured(name: str, values: Array) -> str:

@@ -1,16 +1,19 @@
 """Files in a folder or an archive, read alike. Archives are read in place, so nothing is ever unpacked."""
 
+import bz2
 import gzip
 import io
 import lzma
 import os
+import shutil
 import sys
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -21,6 +24,8 @@ from lutsmith.limits import MAX_FILE_BYTES
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HIDDEN = (".", "__MACOSX", "~$", "Thumbs.db", "desktop.ini")
 _FILES_AT_ONCE = 16
 
 T = TypeVar("T")
@@ -35,8 +40,8 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> "File":
-        if path.suffix.lower() == ".gz":
-            return cls(PurePosixPath(path.stem), str(path), partial(gzip.open, path))  # type: ignore[arg-type]
+        if unpack := _UNPACKERS.get(path.suffix.lower()):
+            return cls(PurePosixPath(path.stem), str(path), partial(unpack, path))
         return cls(PurePosixPath(path.name), str(path), lambda: path.open("rb"))
 
     @property
@@ -68,10 +73,20 @@ def is_collection(path: Path) -> bool:
     return path.is_dir() or path.name.lower().endswith(ARCHIVE_SUFFIXES)
 
 
+def is_pipe(path: Path) -> bool:
+    return str(path) == "-" or path.is_fifo()
+
+
 @contextmanager
 def files_in(path: Path) -> Iterator[list[File]]:
     """The files of a folder or an archive, or the one file at `path`. Hidden files are left out."""
-    if not is_collection(path):
+    if is_pipe(path):  # readers go over a file's start more than once
+        with tempfile.TemporaryDirectory() as folder:
+            copy, is_standard = Path(folder, "piped"), str(path) == "-"
+            with nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe, copy.open("wb") as stream:
+                shutil.copyfileobj(pipe, stream)
+            yield [replace(File.at(copy), name="standard input" if is_standard else str(path))]
+    elif not is_collection(path):
         yield [File.at(path)]
     elif path.is_dir():
         yield _visible(path, ((inner, partial(Path.open, path / inner, "rb")) for inner in _walk(path)))
@@ -130,7 +145,7 @@ def _visible(source: Path, entries: Iterable[tuple[str, Any]]) -> list[File]:
     return [
         File(path, f"{source}/{path}", opener, position)
         for position, (path, opener) in enumerate(paths)
-        if not any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
+        if not any(part.startswith(_HIDDEN) for part in path.parts)
     ]
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -97,6 +98,8 @@ def frame_table(frame: Any) -> Table:
 def _delimited(text: DelimitedText) -> Table:
     name, layout = text.file.name, text.layout
     remarks = (f"{name}: skipped lines above the data: {listed(text.skipped, 3)}",) if text.skipped else ()
+    if text.is_code_page:
+        remarks += (f"{name} is not UTF-8, so it was read as Windows-1252; if words look wrong, save it as UTF-8",)
     return Table(name, layout.header, layout.width, text.batches, text.decimal, remarks)
 
 
@@ -151,6 +154,30 @@ def _parquet(file: File) -> Table:
             for batch in source.iter_batches(max(1024, _BATCH_CELLS // len(names))):
                 yield pa.Table.from_batches([batch])
 
+    return Table(file.name, _parquet_header(names), len(names), batches)
+
+
+def holds_parquet_parts(path: Path) -> bool:
+    """Whether a folder is one table, as Spark and pandas write them, and not one of recordings."""
+    patterns = ("part[-.]*.parquet", "*=*/**/*.parquet")
+    return path.is_dir() and any(any(path.glob(pattern)) for pattern in patterns)
+
+
+def parquet_parts(path: Path) -> Table:
+    import pyarrow.dataset
+
+    with reading(str(path), pa.ArrowException):
+        parts = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    names = parts.schema.names
+
+    def batches(_: Collection[int]) -> Iterator[pa.Table]:
+        with reading(str(path), pa.ArrowException):
+            for batch in parts.to_batches(batch_size=max(1024, _BATCH_CELLS // len(names)), use_threads=False):
+                yield pa.Table.from_batches([batch])
+
+    return Table(str(path), _parquet_header(names), len(names), batches)
+
+
+def _parquet_header(names: list[str]) -> list[str]:
     # pandas stores an index that has no name as a column with this one.
-    header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
-    return Table(file.name, header, len(names), batches)
+    return ["" if name.startswith("__index_level_") else tidy(name) for name in names]

@@ -10,8 +10,10 @@ import pyarrow as pa
 from lutsmith.data.cells import listed
 from lutsmith.data.columns import MISSING, Column, Words, as_words
 from lutsmith.data.labels import check_not_measured, classes_of, training_labels
-from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, note
+from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, counted, group_numbers, note
 from lutsmith.data.roles import Reading, gives_label_away, read_column
+from lutsmith.data.sources import spread
+from lutsmith.data.splits import is_log, stretches
 from lutsmith.data.tables import Table
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_ROWS, check_limit
@@ -73,9 +75,9 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     categories = {at: tuple(words.texts) for at, words in enumerate(values) if isinstance(words, Words)}
     ignored = tuple(name for name in table.names if name not in inputs)
     schema = Schema((len(inputs),), classes, frontend, tuple(inputs), categories, ignored)
-    groups = None if group is None else as_words(columns[group]).unified().codes
+    groups = _log_stretches(values, labels) if group is None else as_words(columns[group]).unified().codes
     train = Part(assembled(values, schema.names), labels, groups)
-    return Dataset(train, None, schema, f"{len(inputs):,} columns", tuple(decisions))
+    return Dataset(train, None, schema, counted(len(inputs), "column"), tuple(decisions))
 
 
 def assembled(values: list[Any], names: tuple[str, ...] | None) -> Any:
@@ -137,7 +139,7 @@ def _labelled(table: Table, target: int, text_columns: set[int]) -> tuple[Array,
     if not present.any():
         raise LutsmithError(f"{source} of {table.name} is empty; name the column of labels with --target")
     if not present.all():
-        note(f"left out {np.count_nonzero(~present):,} rows that have nothing in {source}")
+        note(f"left out {counted(np.count_nonzero(~present), 'row')} where {source} is empty, NA or the like")
         masks = np.split(present, np.cumsum([len(piece) for piece in columns[target]])[:-1])
         columns = [[piece.filter(mask) for piece, mask in zip(c, masks, strict=True)] for c in columns]
     labels = training_labels(Words(words.codes[present], words.texts), source, table.decimal)
@@ -146,6 +148,14 @@ def _labelled(table: Table, target: int, text_columns: set[int]) -> tuple[Array,
 
 def _role(reading: Reading) -> str:
     return "left out" if reading.values is None else "category" if isinstance(reading.values, Words) else "number"
+
+
+def _log_stretches(values: list[Any], labels: Array) -> Array | None:
+    classes = group_numbers(labels)
+    if not is_log(spread([column for column in values if not isinstance(column, Words)], 200), classes):
+        return None
+    note("neighbouring rows are alike, as in a log, so every split keeps stretches of them together; see --group")
+    return stretches(classes)
 
 
 def _point_out_leaks(inputs: dict[str, Reading], labels: Array) -> None:
@@ -160,6 +170,6 @@ def _point_out_leaks(inputs: dict[str, Reading], labels: Array) -> None:
             leaks.append(name)
     if leaks:
         note(
-            f"column {listed(leaks)} alone gives the label away. If it is not known at the time of "
-            "prediction, leave it out with --drop"
+            f"{'column' if len(leaks) == 1 else 'each of'} {listed(leaks)} alone gives the label away. "
+            "If it is not known at the time of prediction, leave it out with --drop"
         )
