@@ -1,5 +1,7 @@
 """Errors that a user can put right. The command line prints them without a traceback."""
 
+import sys
+
 
 class LutsmithError(ValueError):
     """Bad input. The message names the cause and, where one is known, the remedy."""
@@ -15,6 +17,5 @@ class MissingTool(LutsmithError):
     @classmethod
     def extra(cls, purpose: str, extra: str) -> "MissingTool":
         """The error for a feature whose packages come with one of lutsmith's extras."""
-        return cls(
-            f"{purpose} needs the '{extra}' extra; in the lutsmith folder, run: pip install '.[{extra}]'"
-        )
+        # With lutsmith installed, pip takes the extra's list from it, however it was installed.
+        return cls(f"{purpose} needs the '{extra}' extra; run: {sys.executable} -m pip install \"lutsmith[{extra}]\"")

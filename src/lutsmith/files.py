@@ -11,30 +11,53 @@ from lutsmith.errors import LutsmithError
 
 PathLike = str | os.PathLike[str]
 
+_drafts: set[Path] = set()
+
 
 def check_writable(path: PathLike) -> None:
     """Fail now, rather than after a long job, if `path` cannot become a file."""
+    if is_stream(path):
+        return
     target = Path(path).resolve()
     if target.is_dir():
         raise LutsmithError(f"{path} is a folder; give a file name")
     if not target.parent.is_dir():
-        raise LutsmithError(
-            f"cannot write {path}: the folder {target.parent} does not exist; create it first"
-        )
-    if not _is_stream(Path(path)) and not os.access(target.parent, os.W_OK):
+        raise LutsmithError(f"cannot write {path}: the folder {target.parent} does not exist; create it first")
+    if not os.access(target.parent, os.W_OK):
         raise LutsmithError(f"cannot write {path}: the folder {target.parent} is read-only; choose another")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise LutsmithError(f"{path} is read-only; remove it, or choose another name")
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose content replaces `path` in one step, and only if the block finishes."""
-    if _is_stream(Path(path)):
-        with Path(path).open("wb") as stream:
+    try:
+        with Path(path).open("wb") if is_stream(path) else _draft_of(path) as stream:
             yield stream
-        return
+    except OSError as error:
+        if error.errno and error.filename is None:  # a failed write does not say what it was writing
+            error.filename = str(path)
+        raise
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)
+
+
+def is_stream(path: PathLike) -> bool:
+    """Devices and pipes, such as /dev/null, are written to and never replaced."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
+@contextmanager
+def _draft_of(path: PathLike) -> Iterator[BinaryIO]:
     check_writable(path)
     target = Path(path).resolve()
     draft = target.with_name(f".lutsmith-{secrets.token_hex(6)}.part")
+    _drafts.add(draft)
     try:
         with draft.open("xb") as stream:
             if target.exists():
@@ -45,8 +68,4 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _is_stream(path: Path) -> bool:
-    """Devices and pipes, such as /dev/null, are written to and never replaced."""
-    return path.is_char_device() or path.is_fifo()
+        _drafts.discard(draft)

@@ -110,6 +110,7 @@ def test_settings_reach_the_estimator():
         (["--set", "epochs"], "like --set epochs=20"),
         (["--model", "forest"], "no model called 'forest'"),
         (["--table-size", "big"], "cannot read the size"),
+        (["--model", "wisard", "--device", "cuda"], "CPU only"),
         (["--size", "3x"], "like 32x24"),
         (["--target", "drift"], "continuous"),
         (["--test", "dta.csv"], "did you mean data.csv"),

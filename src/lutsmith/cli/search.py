@@ -7,7 +7,7 @@ import typer
 
 from lutsmith.cli.options import Data, Decimal, Header, Json, Seed, Target, decimal_mark
 from lutsmith.cli.output import Row, say, show
-from lutsmith.cli.train import _setting, summarise
+from lutsmith.cli.train import parse_setting, summarise
 from lutsmith.errors import LutsmithError
 from lutsmith.learn.registry import DEFAULT_METHOD, METHODS
 
@@ -71,7 +71,7 @@ def search(
     from lutsmith.study.sweeps import budgets_of, write_results
     from lutsmith.study.workers import open_pool
 
-    given = dict(map(_setting, settings or []))
+    given = dict(map(parse_setting, settings or []))
     budgets = budgets_of({"table_size": table_size, "flash": flash, "luts": luts})
     for budget in budgets:
         build(model, given | budget, seed)
@@ -99,11 +99,11 @@ def _parts(dataset: "Dataset", seed: int) -> tuple["Part", "Part"]:
     """Rows to search on, and rows that the search never sees: those that `train` would score on."""
     import numpy as np
 
-    from lutsmith.cli.fitting import _held
+    from lutsmith.cli.fitting import rows_to_score
 
     if dataset.test is not None:
         return dataset.train, dataset.test
-    if (held := _held(dataset.train, None, seed)) is None:
+    if (held := rows_to_score(dataset.train, None, seed)) is None:
         raise LutsmithError("there are too few rows to compare settings on; add data")
     return dataset.train.take(np.flatnonzero(~held)), dataset.train.take(np.flatnonzero(held))
 

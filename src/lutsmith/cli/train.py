@@ -12,6 +12,7 @@ import typer
 from lutsmith.cli.options import Data, Decimal, Header, Jobs, Json, Seed, check_output, decimal_mark
 from lutsmith.cli.output import Row, command, say, score_rows, show, show_table, size_figures, size_rows
 from lutsmith.errors import LutsmithError
+from lutsmith.files import is_stream
 from lutsmith.learn.registry import DEFAULT_METHOD, METHODS, make_estimator
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Features(StrEnum):
 
 class ClassWeight(StrEnum):
     balanced = "balanced"
+
+
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
 
 
 def _option(metavar: str, text: str, *names: str, **rules: Any) -> Any:
@@ -60,7 +66,7 @@ def train(
         _option(
             "COLUMN",
             "Keep rows that share this column's value, such as a speaker, on one side of every split. "
-            "For a folder, the number of a part of the file names.",
+            "For files, the number of a part of their names, or the word folder.",
         ),
     ] = None,
     holdout: Annotated[
@@ -88,17 +94,30 @@ def train(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    device: Annotated[Device, typer.Option(help="Where to train. cuda needs the gpu extra.")] = Device.cpu,
     as_json: Json = False,
 ) -> None:
-    """Train a model, score it on rows that it has not seen, and save it."""
+    """Train a model, score it on rows that it has not seen, and save it.
+
+    If a long run is interrupted, the same command goes on from its last checkpoint.
+    """
     from lutsmith.cli.fitting import fit_and_score
     from lutsmith.data import Options, load_dataset
 
     check_output(output, data, test)
-    parameters = dict(map(_setting, settings or [])) | ({"class_weight": class_weight.value} if class_weight else {})
+    parameters = dict(map(parse_setting, settings or [])) | (
+        {"class_weight": class_weight.value} if class_weight else {}
+    )
     estimator = make_estimator(
         model, seed=seed, n_jobs=jobs, table_size=table_size, flash=flash, luts=luts, settings=parameters
     )
+    known = estimator.get_params()
+    if device != Device.cpu:
+        if "device" not in known:
+            raise LutsmithError(f"the {model} model trains on the CPU only; leave out --device")
+        estimator.set_params(device=device.value).check_parameters()
+    if "checkpoint" in known and "checkpoint" not in parameters and not is_stream(output):
+        estimator.set_params(checkpoint=f"{output}.checkpoint")
     options = Options(
         target=target,
         group=group,
@@ -160,7 +179,7 @@ def _column_rows(dataset: "Dataset") -> list[Row]:
     return [*shown, *((f"{count:,} more", role, "--json lists each") for role, count in rest.items())]
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def parse_setting(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not (name and equals):
         raise LutsmithError(f"cannot read --set {text!r}; write it like --set epochs=20")
