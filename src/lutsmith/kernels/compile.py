@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -19,6 +20,11 @@ def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it, and cannot be called from Python."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def portable(function: Function) -> Function:
+    """A helper of scalar code that both CPU and GPU kernels call. The GPU's simulator runs it as plain Python."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
 def read_only(array: Array) -> Array:

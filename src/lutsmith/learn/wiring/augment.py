@@ -5,11 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lutsmith.kernels.compile import read_only
-from lutsmith.kernels.jitter import jitter_rows
 from lutsmith.kernels.planes import BLOCK
-from lutsmith.kernels.warps import warp_images
 from lutsmith.learn.examples import Examples
+from lutsmith.learn.wiring.on_cpu import Held, OnCpu
 from lutsmith.model.arrays import Array
 from lutsmith.model.inputs import Kind
 
@@ -24,6 +22,7 @@ class Augmentation:
     """How much rows are varied. A strength of 1 is about as much as handwriting varies, or near neighbours do."""
 
     shift: float = 0.0
+    slide: float = 0.0  # a shift along the first axis alone, which is time in a spectrogram
     warp: float = 0.0
     flip: bool = False
     jitter: float = 0.0
@@ -36,27 +35,28 @@ class Augmentation:
 class Augmenter:
     """Varies the rows of one set of examples, and never looks at any others."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.examples = examples
+    def __init__(self, examples: Examples, device: OnCpu, codes: Held | None = None) -> None:
+        self.examples, self.device = examples, device
+        self._codes = device.hold(examples.codes) if codes is None else codes
 
-    def vary(self, chosen: Array, how: Augmentation, rng: np.random.Generator) -> tuple[Array, Array]:
+    def on(self, examples: Examples) -> "Augmenter":
+        """One for some of these examples, without a second copy of their codes on the device."""
+        return Augmenter(examples, self.device, self._codes)
+
+    def vary(self, chosen: Array, how: Augmentation, rng: np.random.Generator) -> tuple[Held, Array]:
         """Codes, and the rows of them that stand for the examples `chosen`, which fill whole blocks."""
-        examples = self.examples
-        rows = examples.rows[chosen]
+        inputs, rows = self.examples.inputs, self.examples.rows[chosen]
         if not how:
-            return examples.codes, rows
-        varied = np.empty((len(rows), len(examples.inputs)), examples.codes.dtype)
-        if (shape := examples.image_shape) is not None:
+            return self._codes, rows
+        if (shape := self.examples.image_shape) is not None:
             # Interpolation blurs, which real images are not, and it would mix missing pixels into their neighbours.
-            sharpness = 1.5 if how.warp and not examples.inputs.optional.any() else 1e6
-            warp_images(examples.codes, rows, shape, _meshes(len(rows) // BLOCK, shape, how, rng), sharpness, varied)
-        else:
-            others = self._neighbours[chosen[:, None], rng.integers(_NEIGHBOURS, size=(len(rows), 2))]
-            inputs = examples.inputs
-            ranges = np.array([inputs.low, np.where(inputs.kinds == Kind.CATEGORY, -1, inputs.high)], np.int64)
-            phases = rng.integers(_NOISE, size=len(rows))
-            jitter_rows(examples.codes, rows, others, ranges, self._noise, phases, how.jitter, how.blend, varied)
-        return read_only(varied), np.arange(len(rows))
+            sharpness = 1.5 if how.warp and not inputs.optional.any() else 1e6
+            meshes = _meshes(len(rows) // BLOCK, shape, how, rng)
+            return self.device.warped(self._codes, rows, shape, meshes, sharpness), np.arange(len(rows))
+        others = self._neighbours[chosen[:, None], rng.integers(_NEIGHBOURS, size=(len(rows), 2))]
+        ranges = np.array([inputs.low, np.where(inputs.kinds == Kind.CATEGORY, -1, inputs.high)], np.int64)
+        settings = others, ranges, self._noise, rng.integers(_NOISE, size=len(rows)), how.jitter, how.blend
+        return self.device.jittered(self._codes, rows, *settings), np.arange(len(rows))
 
     @cached_property
     def _noise(self) -> Array:
@@ -96,6 +96,6 @@ def _meshes(count: int, shape: tuple[int, int, int], how: Augmentation, rng: np.
     linear = np.eye(2) + rng.normal(0, 0.08 * how.warp, (count, 2, 2)) * sides[:, None] / sides
     if how.flip:
         linear[:, :, 1] *= rng.choice([-1, 1], (count, 1))
-    moves = rng.normal(0, how.shift * np.maximum(0.03 * sides, 0.5), (count, 1, 1, 2))
+    moves = rng.normal(0, (how.shift + np.array([how.slide, 0])) * np.maximum(0.03 * sides, 0.5), (count, 1, 1, 2))
     ripples = rng.normal(0, how.warp * 0.018 * sides, (count, _MESH, _MESH, 2))
     return np.einsum("nij,abj->nabi", linear, grid) + moves + ripples + (sides - 1) / 2

@@ -1,12 +1,13 @@
 """What a model may cost, and what that means for the tables that training should make."""
 
+import bisect
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lutsmith.errors import LutsmithError
-from lutsmith.kernels.pin_search import CELLS, PINS
+from lutsmith.kernels.wiring.state import CELLS, PINS
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.wiring.network import Network
 from lutsmith.model.area import bit_luts, lut_count
@@ -66,21 +67,23 @@ class Budget:
 
     def check(self, candidates: Bits) -> None:
         """Refuse a limit that not even the fewest tables, on the cheapest bits, would fit."""
-        tables, classes = self.fewest_tables, self.examples.classes
-        network = Network.empty(candidates, classes).resized(tables)
-        cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
-        rng = np.random.default_rng(0)
-        network.wires[:] = np.resize(cheapest, (tables, PINS))
-        network.truths[:] = rng.integers(1 << 62, size=tables)
-        network.votes[:] = np.arange(classes) >> np.arange(tables)[:, None] & 1
-        least = self.cost(network)
-        if self.predictable:
-            least = -(-tables * (CELLS + classes * (classes > 3)) // 8)
+        least, classes = self._least(candidates), self.examples.classes
         if self.limit < least:
             raise LutsmithError(
                 f"{self.name} of {self.limit:,} {self.unit} is too small for {classes} classes; "
                 f"the minimum is {least:,} {self.unit}"
             )
+
+    def _least(self, candidates: Bits) -> int:
+        tables, classes = self.fewest_tables, self.examples.classes
+        if self.predictable:
+            return -(-tables * (CELLS + classes * (classes > 3)) // 8)
+        network = Network.empty(candidates, classes).resized(tables)
+        cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
+        network.wires[:] = np.resize(cheapest, (tables, PINS))
+        network.truths[:] = np.random.default_rng(0).integers(1 << 62, size=tables)
+        network.votes[:] = np.arange(classes) >> np.arange(tables)[:, None] & 1
+        return self.cost(network)
 
     def fitting_count(self, network: Network) -> int:
         """How many of the network's best tables fit or, if all do, about how many tables would."""
@@ -88,15 +91,12 @@ class Budget:
         if spent <= self.limit:
             each = spent / len(network)
             return len(network) + int((self.limit - spent) / max(each, 1))
-        fits, too_many = 0, len(network)
-        while too_many - fits > 1:
-            # Start near the top, where the answer nearly always is.
-            count = max(
-                (fits + too_many) // 2,
-                min(too_many - 1, len(network) - 2 * (len(network) - too_many) - 1) if not fits else 0,
-            )
-            fits, too_many = (count, too_many) if self.cost(network.resized(count)) <= self.limit else (fits, count)
-        return fits
+        # The answer is nearly always near the top, so step down from there in growing strides.
+        too_many, stride = len(network), 1
+        while (fits := max(0, too_many - stride)) and self.cost(network.resized(fits)) > self.limit:
+            too_many, stride = fits, 2 * stride
+        counts = range(fits + 1, too_many)
+        return fits + bisect.bisect(counts, self.limit, key=lambda count: self.cost(network.resized(count)))
 
 
 class FlashBudget(Budget):
@@ -124,14 +124,14 @@ class LutBudget(Budget):
     name = "luts"
     unit = "LUTs"
     predictable = False
-    _PRICE, _VOTE_LUTS, _ARGMAX_LUTS = 0.4, 0.65, 6
-    vote_price = _PRICE * _VOTE_LUTS
+    vote_price = 0.2
+    _LUT_PRICE, _TABLE_LUTS, _ARGMAX_LUTS = 1.0, 2.0, 7
 
     def measure(self, model: Model) -> int:
         return lut_count(model)
 
     def first_guess(self) -> int:
-        return max(self.fewest_tables, int((self.limit - self._ARGMAX_LUTS * self.examples.classes) / 2.5))
+        return max(self.fewest_tables, int((self.limit - self._ARGMAX_LUTS * self.examples.classes) / self._TABLE_LUTS))
 
     def bit_prices(self, bits: Bits) -> Array:
-        return 2.5 * self._PRICE * bit_luts(self.examples.inputs, bits)
+        return self._LUT_PRICE * bit_luts(self.examples.inputs, bits)

@@ -1,6 +1,6 @@
 """The estimator for learned wiring."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
@@ -8,17 +8,20 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import thread_count
+from lutsmith.learn.checkpoint import checkpointed
+from lutsmith.learn.device import Device, check_device
 from lutsmith.learn.estimator import Count, TableClassifier
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress
-from lutsmith.learn.wiring.augment import Augmenter
 from lutsmith.learn.wiring.budget import Budget, FlashBudget, LutBudget
 from lutsmith.learn.wiring.candidates import candidate_bits
+from lutsmith.learn.wiring.final import FinalTraining, Plan
+from lutsmith.learn.wiring.on_cpu import OnCpu
 from lutsmith.learn.wiring.pilots import Pilots
-from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
-from lutsmith.learn.wiring.tuning import PILOT_TABLES, Tuner, scheduled
+from lutsmith.learn.wiring.trainer import Catalogue, Recipe
+from lutsmith.learn.wiring.tuning import Tuner, first_size, scheduled
 from lutsmith.limits import MAX_MODEL_BYTES
-from lutsmith.model.core import Model, Training
+from lutsmith.model.core import Model
 from lutsmith.model.sizes import parse_size
 
 _FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
@@ -44,6 +47,8 @@ class LUTClassifier(TableClassifier):
     augment : whether warps of images and jitter of rows are tried.
     differences : whether bits may compare two columns.
     frontend : how files become rows, for the model to carry. Its code counts towards `flash`.
+    device : "cpu", or "cuda" to run the final training on an NVIDIA GPU.
+    checkpoint : a folder in which a long fit saves its state. The same fit, started again, goes on from there.
     random_state : the same seed gives the same model, byte for byte, whatever `n_jobs` is.
     n_jobs : threads; by default one for each core.
     verbose : whether to show progress; by default only on a terminal.
@@ -60,6 +65,8 @@ class LUTClassifier(TableClassifier):
     augment: bool = True
     differences: bool | None = None
     frontend: Any = None
+    device: Device = "cpu"
+    checkpoint: Any = None
     random_state: Any = 0
     n_jobs: int | None = None
     verbose: bool | None = None
@@ -73,6 +80,7 @@ class LUTClassifier(TableClassifier):
 
     def check_parameters(self) -> None:
         super().check_parameters()
+        check_device(self.device)
         limits = self._limits()
         if len(limits) > 1:
             raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
@@ -82,34 +90,37 @@ class LUTClassifier(TableClassifier):
         return {kind: parse_size(limit) for kind, limit in given.items() if limit is not None}
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
-        limits, threads = self._limits(), thread_count(self.n_jobs)
-        kind, limit = next(iter(limits.items()), (Budget, MAX_MODEL_BYTES))
-        budget = kind(limit, examples, self.frontend)
-        catalogue = Catalogue(candidate_bits(examples, self.differences is not False, rng), budget)
-        budget.check(catalogue.bits)
-        recipe, confidence = self._tuned(catalogue, budget, bool(limits), rng, progress)
-        trainer = Trainer(Augmenter(examples), catalogue, budget, recipe, rng, threads)
-        progress.stage("training", recipe.sweeps)
-        network = trainer.train(progress.advance, fills_budget=recipe.tables == budget.first_guess())
-        settings = {"sharpness": recipe.sharpness, "sweeps": recipe.sweeps, "differences": recipe.differences}
-        settings |= {name: value for name, value in asdict(recipe.augmentation).items() if value}
-        training = Training(settings=settings, losses=tuple(round(loss, 6) for loss in trainer.losses))
-        return replace(budget.model(network), logit_scale=trainer.scale * confidence, training=training)
+        with checkpointed(self, examples, rng) as checkpoint:
+            kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
+            budget = kind(limit, examples, self.frontend)
+            catalogue = Catalogue(candidate_bits(examples, self.differences is not False, rng), budget)
+            budget.check(catalogue.bits)
+            saved = checkpoint.resume()
+            plan = self._plan(catalogue, rng, progress) if saved is None else Plan.of(saved)
+            training = FinalTraining(catalogue, plan, self._device(), rng)
+            if saved is not None:
+                training.restore(saved)
+            return training.run(progress, checkpoint)
 
-    def _tuned(
-        self, catalogue: Catalogue, budget: Budget, sized: bool, rng: np.random.Generator, progress: Progress
-    ) -> tuple[Recipe, float]:
-        """The recipe for the final training, and the factor that calibrates its logits."""
-        examples = budget.examples
+    def _device(self) -> OnCpu:
+        if self.device == "cpu":
+            return OnCpu(thread_count(self.n_jobs))
+        from lutsmith.learn.wiring.on_card import OnCard
+
+        return OnCard()
+
+    def _plan(self, catalogue: Catalogue, rng: np.random.Generator, progress: Progress) -> Plan:
+        budget, examples, sized = catalogue.budget, catalogue.budget.examples, bool(self._limits())
         # Past about a table for each row, more tables learn nothing more.
-        most = min(_MOST_TABLES, max(len(examples), 2 * PILOT_TABLES), budget.first_guess())
+        most = min(_MOST_TABLES, max(len(examples), 256, 4 * examples.classes), budget.first_guess())
         if not sized:
             most = min(most, max(_MOST_UNASKED_TABLES, 8 * examples.classes))
-        tables = most if sized else max(4 * examples.classes, min(PILOT_TABLES, len(examples) // 2), 16)
+        tables = most if sized else min(most, first_size(examples))
         has_sums = len(catalogue.plain) < len(catalogue.bits)
-        start = Recipe(min(tables, most), float(self.sharpness or 4.0), differences=has_sums)
+        start = Recipe(tables, float(self.sharpness or 4.0), differences=has_sums)
         if len(examples) < _FEWEST_TUNING_ROWS:
-            return replace(scheduled(start, examples, thorough=False), sharpness=float(self.sharpness or 2.0)), 1.0
+            untuned = replace(start, sharpness=float(self.sharpness or 2.0))
+            return Plan(scheduled(untuned, examples, thorough=False), 1.0, False)
         # Pilots are too short to get the good of an image's many differences, so they only judge those that cost.
         free = budget.predictable and examples.image_shape is not None
         settled = {
@@ -117,9 +128,9 @@ class LUTClassifier(TableClassifier):
             "augmentation": not self.augment,
             "differences": self.differences or free or not has_sums,
         }
-        pilots = Pilots(catalogue, budget, rng, thread_count(self.n_jobs), progress)
+        pilots = Pilots(catalogue, rng, thread_count(self.n_jobs), progress)
         tuner = Tuner(pilots, examples, start, {name for name, given in settled.items() if given})
         tuner.tune()
         if not sized:
             tuner.choose_size(2 * budget.fewest_tables, most)
-        return tuner.final_recipe(self.effort), tuner.best.confidence
+        return Plan(tuner.final_recipe(self.effort), tuner.best.confidence, sized and most == budget.first_guess())

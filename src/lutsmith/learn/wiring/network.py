@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lutsmith.kernels.pin_search import CELLS, PINS
+from lutsmith.kernels.wiring.state import CELLS, PINS
 from lutsmith.learn.examples import Examples
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import UNWIRED, LutBank
@@ -14,7 +14,9 @@ from lutsmith.model.core import Model
 
 @dataclass
 class Network:
-    """The fields after `wires` are those of `kernels.rewiring.Tables`, which changes them in place."""
+    """The fields after `wires` are those of `Tables`, which changes them in place."""
+
+    LEARNED = ("wires", "truths", "leanings", "votes", "worth", "bias")
 
     candidates: Bits
     wires: Array
@@ -42,13 +44,12 @@ class Network:
 
     def resized(self, count: int) -> "Network":
         """With new, empty tables dealt out to the classes in turn, or without those that are worth least."""
-        parts = {name: getattr(self, name) for name in ("wires", "truths", "leanings", "votes", "worth")}
+        parts = {name: getattr(self, name) for name in self.LEARNED if name != "bias"}
         if count >= len(self):
             added = np.arange(len(self), count)
             parts = {name: np.pad(part, [(0, len(added))] + [(0, 0)] * (part.ndim - 1)) for name, part in parts.items()}
             parts["wires"][added] = UNWIRED
-            # With two classes, one score says all there is to say.
-            parts["votes"][added, added % len(self.bias) if len(self.bias) > 2 else 1] = 1
+            parts["votes"][added, added % len(self.bias)] = 1
             return replace(self, **parts, bias=self.bias.copy())
         order = np.argsort(-self.worth, kind="stable")
         kept, dropped = np.sort(order[:count]), order[count:]
@@ -75,12 +76,12 @@ class Network:
         """The model, with each table voting for as few classes as gives the same winners.
 
         A table that votes for most classes becomes its inverse voting for the others. That changes every class's
-        score by the same amount.
+        score by the same amount. Of two classes, only the second is then voted for.
         """
         bits, bank = self.parts()
         votes = bank.votes.astype(np.int64)
-        inverted = (votes.min() >= 0) & (2 * votes.sum(axis=1) > votes.shape[1] * votes.max(axis=1))
+        inverted = votes[:, 0] > 0 if bank.classes == 2 else 2 * votes.sum(axis=1) > bank.classes
         bias = np.rint(self.bias).astype(np.int64) + votes[inverted].sum(axis=0)
-        votes[inverted] = votes[inverted].max(axis=1, keepdims=True) - votes[inverted]
+        votes[inverted] = 1 - votes[inverted]
         bank = LutBank(bank.wires, bank.entries ^ inverted[:, None], votes)
         return Model(examples.inputs, bits, (bank,), bias - bias.min(), examples.labels)

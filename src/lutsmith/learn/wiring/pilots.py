@@ -10,13 +10,14 @@ from lutsmith.learn.calibration import fit_logit_scale, log_losses
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.wiring.augment import Augmenter
-from lutsmith.learn.wiring.budget import Budget
+from lutsmith.learn.wiring.on_cpu import OnCpu
 from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
 from lutsmith.model.arrays import Array
 
 _FOLDS = 5
 _ENOUGH_ROWS = 1_500  # further folds are used until this many rows are held out
 _MOST_CELLS = 200_000  # rows times classes held out
+_STRIDE = 0.08
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,9 @@ class Pilot:
     def loss(self) -> float:
         return float(np.average(self.losses, weights=self.weights))
 
-    def shortfall(self, other: "Pilot") -> float:
-        """How many standard errors worse than `other` this is: in loss or in mistakes, whichever is more."""
-        return max(
-            self._standard_errors(self.losses - other.losses), self._standard_errors(self.mistakes - other.mistakes)
-        )
+    def extra_mistakes(self, other: "Pilot") -> float:
+        """How many standard errors more mistakes this one makes."""
+        return self._standard_errors(self.mistakes - other.mistakes)
 
     def lead(self, other: "Pilot") -> float:
         """How many standard errors lower this one's loss is."""
@@ -49,30 +48,29 @@ class Pilot:
 
 
 class Pilots:
-    """Runs pilots on cross-validation folds, each on one thread and with the same seed."""
+    """Runs pilots on cross-validation folds, all with the same seed. They are too small to gain from a GPU."""
 
-    def __init__(
-        self, catalogue: Catalogue, budget: Budget, rng: np.random.Generator, threads: int, progress: Progress
-    ) -> None:
-        self._catalogue, self._budget, self._threads, self._progress = catalogue, budget, threads, progress
+    def __init__(self, catalogue: Catalogue, rng: np.random.Generator, threads: int, progress: Progress) -> None:
+        self._catalogue, self._threads, self._progress = catalogue, threads, progress
         self._seed = int(rng.integers(2**63))
-        self._folds = _folds(budget.examples, rng)
+        self._folds = _folds(catalogue.budget.examples, rng)
         self._augmenters: dict[float, list[Augmenter]] = {}
         self._done: dict[tuple[Recipe, float], Pilot] = {}
+        progress.stage("choosing settings", 1)
 
     def run(self, recipes: list[Recipe], share: float = 1.0) -> list[Pilot]:
         """A pilot for each recipe, trained on a `share` of the rows that are not held out."""
         if share not in self._augmenters:
-            self._augmenters[share] = [Augmenter(_thinned(training, share)) for training, _ in self._folds]
+            device = OnCpu(self._threads if len(self._folds) == 1 else 1)
+            self._augmenters[share] = [Augmenter(_thinned(training, share), device) for training, _ in self._folds]
         new = [recipe for recipe in dict.fromkeys(recipes) if (recipe, share) not in self._done]
         jobs = [(recipe, fold) for recipe in new for fold in range(len(self._folds))]
         logits = {}
 
         def run_job(index: int) -> None:
-            logits[jobs[index]] = self._held_out_logits(*jobs[index], share, self._threads if len(jobs) == 1 else 1)
+            logits[jobs[index]] = self._held_out_logits(*jobs[index], share)
 
-        self._progress.stage("choosing settings", sum(recipe.sweeps for recipe, _ in jobs))
-        for_each(run_job, len(jobs), self._threads)
+        for_each(run_job, len(jobs), self._threads if len(self._folds) > 1 else 1)
         targets = np.concatenate([held.targets for _, held in self._folds])
         weights = np.concatenate([held.weights for _, held in self._folds])
         for recipe in new:
@@ -82,10 +80,14 @@ class Pilots:
             self._done[recipe, share] = Pilot(recipe, losses, mistakes, weights, confidence)
         return [self._done[recipe, share] for recipe in recipes]
 
-    def _held_out_logits(self, recipe: Recipe, fold: int, share: float, threads: int) -> Array:
+    def _held_out_logits(self, recipe: Recipe, fold: int, share: float) -> Array:
         rng = np.random.default_rng([self._seed, fold])
-        trainer = Trainer(self._augmenters[share][fold], self._catalogue, self._budget, recipe, rng, threads)
-        model = trainer.train(self._progress.advance).model(self._budget.examples)
+        trainer = Trainer(self._augmenters[share][fold], self._catalogue, recipe, rng)
+        # How many pilots it will take is not known, so each takes the bar a part of the way that is left.
+        stride = _STRIDE * (1 - _STRIDE) ** len(self._done) / (recipe.sweeps * len(self._folds))
+        for sweep in range(recipe.sweeps):
+            trainer.sweep(sweep, lambda done, loss: self._progress.advance(stride * done, loss))
+        model = trainer.network.model(self._catalogue.budget.examples)
         held = self._folds[fold][1]
         return trainer.scale * model.compiled.scores(held.codes, 1, held.rows)
 

@@ -5,21 +5,17 @@ preferentially, with weights that keep the pool unbiased.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from lutsmith.kernels.pin_search import SLAB_WORDS, lay_out_bits
-from lutsmith.kernels.planes import BLOCK, WORDS, encode, new_planes
-from lutsmith.kernels.rewiring import Pool
+from lutsmith.kernels.planes import BLOCK
 from lutsmith.kernels.simd import aligned_zeros
 from lutsmith.kernels.threads import for_each
+from lutsmith.kernels.wiring.state import Pool
 from lutsmith.learn.wiring.augment import Augmentation, Augmenter
 from lutsmith.learn.wiring.network import Network
 from lutsmith.model.arrays import Array
-from lutsmith.model.compiled import CompiledModel
-
-_PART = 8 * BLOCK  # rows kept by one task
-_PART_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -31,8 +27,7 @@ class Draw:
     margin: float  # taken off the true class's logit
 
 
-@dataclass(frozen=True)
-class Difficulty:
+class Difficulty(NamedTuple):
     """How the network did on the rows drawn, before learning from them."""
 
     loss: float
@@ -40,23 +35,22 @@ class Difficulty:
 
 
 def draw_pool(
-    augmenter: Augmenter, network: Network, draw: Draw, tests: Array, slabs: int, rng: np.random.Generator, threads: int
+    augmenter: Augmenter, network: Network, draw: Draw, tests: Array, slabs: int, rng: np.random.Generator
 ) -> tuple[Pool, Difficulty]:
     """A pool with a plane for each of `tests`, of which the first `slabs` slabs can be searched."""
-    examples = augmenter.examples
-    bits, bank = network.parts()
-    scorer = CompiledModel(examples.inputs, bits, (bank,), np.zeros(examples.classes))
+    examples, device = augmenter.examples, augmenter.device
+    scorer, held_tests = device.scorer(examples.inputs, *network.parts()), device.hold(tests)
     pool = Pool(
-        planes=aligned_zeros((len(tests) + 1, draw.rows // BLOCK, WORDS), np.uint32),
-        packed=aligned_zeros((slabs, draw.rows + 1, SLAB_WORDS), np.uint32),
+        *device.new_bits(len(tests), slabs, draw.rows),
         targets=np.empty(draw.rows, np.int32),
         weights=np.empty(draw.rows, np.float32),
         odds=aligned_zeros((examples.classes, draw.rows + 16), np.float32),  # padded against cache conflicts
         all_odds=np.ones(draw.rows, np.float32),
     )
     drawn = examples.draw(draw.rows * draw.surplus, rng)
-    step = int(np.clip(_PART_CELLS // (draw.surplus * len(examples.inputs)) // BLOCK * BLOCK, BLOCK, _PART))
-    rngs = rng.spawn(-(-draw.rows // step))
+    step = device.part_cells // (draw.surplus * len(examples.inputs)) // BLOCK * BLOCK
+    step = min(max(step, BLOCK), device.part_rows)
+    rngs = list(map(np.random.default_rng, rng.integers(2**63, size=-(-draw.rows // step))))
     sums = np.zeros((len(rngs), 2))
 
     def fill(part: int) -> None:
@@ -64,17 +58,15 @@ def draw_pool(
         chosen = drawn[start * draw.surplus : stop * draw.surplus]
         codes, rows = augmenter.vary(chosen, draw.augmentation, rngs[part])
         targets = examples.targets[chosen]
-        odds = _probabilities(scorer.scores(codes, 1, rows), network.bias, targets, draw)
+        odds = _probabilities(scorer(codes, rows), network.bias, targets, draw)
         own = odds[targets, np.arange(len(targets))]
         doubt = np.maximum(1 - own, 0)
         sums[part] = np.log1p(doubt / own * np.exp(-draw.margin)).sum(), doubt.sum()
         kept, pool.weights[start:stop] = _priority_sample(doubt + 0.3 * np.sqrt(doubt) + 1e-3, stop - start, rngs[part])
         pool.targets[start:stop], pool.odds[:, start:stop] = targets[kept], odds[:, kept]
-        blocks = new_planes((stop - start) // BLOCK, len(tests))
-        encode(codes, rows[kept], tests, blocks)
-        lay_out_bits(blocks, start // BLOCK, pool.planes, pool.packed)
+        device.add_bits(codes, rows[kept], held_tests, pool, start)
 
-    for_each(fill, len(rngs), threads)
+    for_each(fill, len(rngs), device.threads)
     pool.weights[:] /= pool.weights.sum()
     return pool, Difficulty(*(sums.sum(axis=0) / len(drawn)).tolist())
 

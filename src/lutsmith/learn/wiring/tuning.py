@@ -1,5 +1,6 @@
 """Choosing a recipe from the data: sharpness, augmentation, kinds of bits, length of training and, if asked, size."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,14 @@ from lutsmith.learn.wiring.augment import Augmentation
 from lutsmith.learn.wiring.pilots import Pilot, Pilots
 from lutsmith.learn.wiring.trainer import Recipe
 
-PILOT_TABLES = 256
-
-_PILOT_SWEEPS = 12
-_FULL_SWEEPS = 60
+_PILOT_SWEEPS = 10
+_FULL_SWEEPS = 60  # for `_LARGE_PILOT` tables; more tables settle in fewer
+_SMALL_PILOT, _IMAGE_PILOT, _LARGE_PILOT = 96, 256, 512
+_LEAST_ROWS, _LEAST_IMAGES = 4_000, 1_500  # that a pilot learns from
+_IMAGE_SHARE = 0.4  # a pilot is too short to learn its images by heart, as the final training may, unless they are few
+_MOST_POOL_ROWS = 128_000
 _SHARPNESS = (0.25, 32.0)
-_LEAST_PILOT_ROWS = 4_000
-_MOST_POOL_ROWS = 160_000
-_ROOT_TWO = 2**0.5
+_NEGLIGIBLE_LOSS = 0.02
 
 
 def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float = 1.0) -> Recipe:
@@ -24,34 +25,39 @@ def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float 
 
     A pool needs rows in proportion to the entries that it must set, and no more than the data can be varied into.
     """
-    wanted = np.clip(recipe.tables * (96 if thorough else 32), 32_000 if thorough else 8_000, _MOST_POOL_ROWS)
+    wanted = max(recipe.tables * 64, 32_000) if thorough else max(recipe.tables * 32, 8_000)
     affordable = _MOST_POOL_ROWS * 16 // max(16, examples.classes)
-    last = int(max(1_000, min(wanted, affordable, len(examples) * (16 if thorough else 8))))
-    sweeps = max(6, round(effort * _FULL_SWEEPS)) if thorough else _PILOT_SWEEPS
+    last = max(1_000, min(wanted, affordable, len(examples) * (16 if thorough else 6)))
+    full = np.clip(_FULL_SWEEPS * math.sqrt(_LARGE_PILOT / recipe.tables), 24, 120 if examples.image_shape else 48)
+    sweeps = max(6, round(effort * full)) if thorough else _PILOT_SWEEPS
     return replace(recipe, sweeps=sweeps, rows=(max(1_000, last // (4 if thorough else 2)), last))
+
+
+def first_size(examples: Examples) -> int:
+    """The tables in the first pilots."""
+    return max(4 * examples.classes, _SMALL_PILOT if examples.image_shape is None else _IMAGE_PILOT)
 
 
 class Tuner:
     """A coordinate search. Each step tries a few recipes side by side and keeps the one with the lowest loss."""
 
+    best: Pilot
+
     def __init__(self, pilots: Pilots, examples: Examples, start: Recipe, fixed: set[str]) -> None:
         """`fixed` names the fields of the recipe that the user has set."""
-        self._pilots, self._examples, self._fixed, self._tables = pilots, examples, fixed, start.tables
-        # A smaller network on proportionally fewer rows overfits about as much, so it wants the same settings.
-        tables = min(start.tables, max(PILOT_TABLES, 4 * examples.classes))
-        self._share = min(1.0, max(tables / start.tables, _LEAST_PILOT_ROWS / len(examples)))
-        self._recipe = self._sized(start, tables)
-        self.best: Pilot
+        self._pilots, self._examples, self._fixed = pilots, examples, fixed
+        self._recipe, self._tables, self._share = start, start.tables, 1.0
 
     def tune(self) -> None:
-        self._climb_sharpness(2.0)
+        images, small = self._examples.image_shape is not None, first_size(self._examples)
+        self._scale_to(small, *((_IMAGE_SHARE, _LEAST_IMAGES) if images else (1.0, _LEAST_ROWS)))
+        self._climb_sharpness(2.0, steps=4)
         if "augmentation" not in self._fixed:
-            (self._tune_jitter if self._examples.image_shape is None else self._tune_warps)()
+            (self._tune_warps if images else self._tune_jitter)()
         if "differences" not in self._fixed:
             self._try([replace(self._recipe, differences=False)], margin=-0.5)
-        if self._recipe.tables < self._tables:
-            self._recipe, self._share = self._sized(self._recipe, self._tables), 1.0
-        self._climb_sharpness(_ROOT_TWO, steps=1)
+        self._scale_to(max(small, _LARGE_PILOT), 1.0, _LEAST_ROWS)
+        self._climb_sharpness(math.sqrt(2), steps=3)
 
     def choose_size(self, fewest: int, most: int) -> None:
         """The smallest number of tables, in steps of two, that is within noise of the best."""
@@ -60,19 +66,26 @@ class Tuner:
         leader = self.best
         while self._recipe.tables > fewest:
             smaller = min(self._pilots.run(self._resized(max(fewest, self._recipe.tables // 2))), key=lambda p: p.loss)
-            if smaller.shortfall(leader) > 1:
+            clearly_worse = leader.lead(smaller) > 1 and smaller.loss > leader.loss + _NEGLIGIBLE_LOSS
+            if clearly_worse or smaller.extra_mistakes(leader) > 1:
                 break
             self.best, self._recipe = smaller, smaller.recipe
             leader = min(leader, smaller, key=lambda pilot: pilot.loss)
+        self._tables = self._recipe.tables
 
     def final_recipe(self, effort: float) -> Recipe:
         """Long training is better unless the rows are few and noisy, where stopping early is what regularises."""
-        thorough = scheduled(self._recipe, self._examples, True, effort)
+        thorough = scheduled(replace(self._recipe, tables=self._tables), self._examples, True, effort)
         surely = self._examples.image_shape is not None or self._recipe.sharpness > 4 or len(self._examples) > 50_000
-        longer = replace(self._recipe, sweeps=3 * _PILOT_SWEEPS)
-        if surely or self._try([longer], margin=-0.5):
+        if surely or self._try([replace(self._recipe, sweeps=3 * _PILOT_SWEEPS)], margin=-0.5):
             return thorough
         return replace(thorough, sweeps=min(thorough.sweeps, _PILOT_SWEEPS))
+
+    def _scale_to(self, tables: int, share: float, least_rows: int) -> None:
+        """A smaller network on proportionally fewer rows overfits about as much, so it wants the same settings."""
+        tables = min(tables, self._tables)
+        self._recipe = self._sized(self._recipe, tables)
+        self._share = min(1.0, max(share * tables / self._tables, least_rows / len(self._examples)))
 
     def _sized(self, recipe: Recipe, tables: int) -> Recipe:
         return scheduled(replace(recipe, tables=tables), self._examples, thorough=False)
@@ -91,11 +104,18 @@ class Tuner:
             self.best, self._recipe = rival, rival.recipe
         return moves
 
-    def _climb_sharpness(self, factor: float, steps: int = 4) -> None:
-        factors = () if "sharpness" in self._fixed else (factor, 1 / factor)
-        for _ in range(steps):
-            if not self._try([_sharpened(self._recipe, factor) for factor in factors]):
-                break
+    def _climb_sharpness(self, factor: float, steps: int) -> None:
+        """Try the way that calibration points first, and the other only if that fails at once."""
+        self._try([])
+        if "sharpness" in self._fixed:
+            return
+        first = factor if self.best.confidence > 0.9 else 1 / factor
+        for direction in (first, 1 / first):
+            taken = 0
+            while taken < steps and self._try([_sharpened(self._recipe, direction)]):
+                taken += 1
+            if taken:
+                return
 
     def _try_augmentations(self, *options: Augmentation, margin: float = 0.0) -> bool:
         return self._try([replace(self._recipe, augmentation=option) for option in options], margin)
@@ -109,12 +129,15 @@ class Tuner:
             self._try_augmentations(stronger, Augmentation(blend=0.4, jitter=0.4))
 
     def _tune_warps(self) -> None:
-        if self._try_augmentations(Augmentation(shift=0.5), Augmentation(shift=0.5, warp=0.5)):
+        if self._try_augmentations(Augmentation(shift=0.5), Augmentation(slide=1.0)):
             found = self._recipe.augmentation
-            self._try_augmentations(Augmentation(shift=1.0, warp=2 * found.warp), Augmentation(shift=0.3, warp=1.0))
+            stronger = Augmentation(shift=2 * found.shift, slide=2 * found.slide)
+            self._try_augmentations(stronger, replace(found, shift=1.5 * found.shift, warp=0.6))
         # Mirroring changes the meaning of digits and letters, so it must prove itself beyond noise.
         self._try_augmentations(replace(self._recipe.augmentation, flip=True), margin=1)
 
 
 def _sharpened(recipe: Recipe, factor: float) -> Recipe:
-    return replace(recipe, sharpness=round(float(np.clip(recipe.sharpness * factor, *_SHARPNESS)), 3))
+    """Sharpness keeps to quarter octaves, so that a step back finds its pilot already run."""
+    octaves = round(4 * math.log2(np.clip(recipe.sharpness * factor, *_SHARPNESS))) / 4
+    return replace(recipe, sharpness=round(2**octaves, 2))

@@ -10,11 +10,7 @@ from lutsmith.kernels.compile import Array, inline, kernel
 from lutsmith.kernels.counting import count_planes, counts_of
 from lutsmith.kernels.planes import BLOCK, WORDS
 from lutsmith.kernels.simd import absolute, load, prefetch, splat, store
-
-PINS = 6
-CELLS = 1 << PINS
-SLAB = 512  # candidates whose bits, for one row, fill a cache line
-SLAB_WORDS = SLAB // 32
+from lutsmith.kernels.wiring.state import CELLS, PINS, SLAB, SLAB_WORDS
 
 
 @kernel

@@ -1,0 +1,73 @@
+"""The heavy steps of learned wiring, on the CPU. `OnCard` has the same ones for a GPU."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from lutsmith.kernels.compile import read_only
+from lutsmith.kernels.planes import BLOCK, WORDS, encode, new_planes
+from lutsmith.kernels.simd import aligned_zeros
+from lutsmith.kernels.threads import for_each, new_relay
+from lutsmith.kernels.wiring.jitter import jitter_rows
+from lutsmith.kernels.wiring.pin_search import lay_out_bits
+from lutsmith.kernels.wiring.state import SLAB_WORDS, STRIPE, Pool, Rules, Tables
+from lutsmith.kernels.wiring.visits import new_scratch, revisit
+from lutsmith.kernels.wiring.warps import warp_images
+from lutsmith.model.arrays import Array
+from lutsmith.model.banks import LutBank
+from lutsmith.model.bits import Bits
+from lutsmith.model.compiled import CompiledModel
+from lutsmith.model.inputs import Inputs
+
+Held = Any  # an array in the memory of the device
+Scorer = Callable[[Held, Array], Array]  # codes and rows of them to scores, [rows, classes]
+
+_WORK_PER_CALL = 1 << 27  # rows times classes between returns to Python, which bounds the wait for Ctrl-C
+
+
+class OnCpu:
+    part_rows, part_cells = 8 * BLOCK, 1 << 24  # the most that one task adds to a pool, and looks at to do so
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def hold(self, array: Array) -> Held:
+        return array
+
+    def warped(self, codes: Held, rows: Array, *settings: Any) -> Held:
+        return _varied(warp_images, codes, rows, *settings)
+
+    def jittered(self, codes: Held, rows: Array, *settings: Any) -> Held:
+        return _varied(jitter_rows, codes, rows, *settings)
+
+    def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank) -> Scorer:
+        compiled = CompiledModel(inputs, bits, (bank,), np.zeros(bank.classes))
+        return lambda codes, rows: compiled.scores(codes, 1, rows)
+
+    def new_bits(self, bits: int, slabs: int, rows: int) -> tuple[Held, Held]:
+        """A pool's `planes` and `packed`."""
+        return (
+            aligned_zeros((bits + 1, rows // BLOCK, WORDS), np.uint32),
+            aligned_zeros((slabs, rows + 1, SLAB_WORDS), np.uint32),
+        )
+
+    def add_bits(self, codes: Held, rows: Array, tests: Held, pool: Pool, start: int) -> None:
+        """Put the bits of `codes[rows]` into a pool, from its row `start` on."""
+        blocks = new_planes(len(rows) // BLOCK, len(tests))
+        encode(codes, rows, tests, blocks)
+        lay_out_bits(blocks, start // BLOCK, pool.planes, pool.packed)
+
+    def revisit(self, pool: Pool, tables: Tables, rules: Rules, visits: Array, noise: Array) -> Iterator[int]:
+        """Refit `tables` in place, yielding now and then how many more are done."""
+        parts = max(1, min(self.threads, -(-len(pool.targets) // STRIPE) // 2))
+        for some in np.array_split(visits, min(len(visits), -(-len(visits) * pool.odds.size // _WORK_PER_CALL))):
+            arguments = pool, tables, rules, new_scratch(pool, rules, noise, parts), some, new_relay(parts)
+            for_each(lambda thread, arguments=arguments: revisit(*arguments, thread), parts, parts)  # type: ignore[misc]
+            yield len(some)
+
+
+def _varied(kernel: Callable[..., None], codes: Array, rows: Array, *settings: Any) -> Array:
+    varied = np.empty((len(rows), codes.shape[1]), codes.dtype)
+    kernel(codes, rows, *settings, varied)
+    return read_only(varied)
