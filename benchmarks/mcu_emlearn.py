@@ -19,7 +19,7 @@ from lutsmith.data import Options, load_dataset
 from lutsmith.data.splits import hold_out
 from lutsmith.targets.c.chips import compile_objects, linked_size
 
-LADDER = (1, 2, 4, 8, 16)  # KiB
+LADDER = (0.5, 1, 2, 4, 8, 16)  # KiB
 SHOWN = (2, 4, 16)
 MOST_ROWS = 20_000  # of training data, for both sides
 SLACK = 0.002  # accuracies this close count as equal
@@ -45,7 +45,7 @@ def ours(train, test):
 def emlearn(train, test):
     x, x_test = mcu_peers.features(train.rows, test.rows)
     for kib in LADDER:
-        yield mcu_peers.best_within(1024 * kib, x, train.labels, x_test, test.labels)
+        yield mcu_peers.best_within(int(1024 * kib), x, train.labels, x_test, test.labels)
 
 
 def flash_for_equal_accuracy(sides):

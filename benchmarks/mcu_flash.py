@@ -1,7 +1,7 @@
 """Check the flash bound against the cross compilers, or fit it again after a change to the C templates.
 
 PYTHONPATH=tests python benchmarks/mcu_flash.py --first 5000 --models 300
-PYTHONPATH=tests python benchmarks/mcu_flash.py --models 1500 --fit
+PYTHONPATH=tests python benchmarks/mcu_flash.py --models 1000 --fit
 """
 
 import argparse
@@ -17,30 +17,41 @@ from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import any_model, linked_flash
 
+INSTRUCTION = 2  # bytes; no piece is free, even if it happened to fit the slack of the others
+
 
 def check(models):
     print("| Chip | Models | Over the bound | Bytes to spare: least | median | most |\n|---|---|---|---|---|---|")
     for name, chip in CHIPS.items():
-        spare = [flash_bytes(model) - linked_flash(model, chip) for model in models if flash_bytes(model) < chip.flash]
+        bounds = [(model, flash_bytes(model, name)) for model in models]
+        spare = [bound - linked_flash(model, chip) for model, bound in bounds if bound < chip.flash]
         least, median, most = np.percentile(spare, [0, 50, 100]).astype(int)
         print(f"| {name} | {len(spare)} | {sum(gap < 0 for gap in spare)} | {least} | {median} | {most} |")
 
 
-def code_bytes(model):
-    """On the AVR, whose code is the largest, or else on the Cortex-M0."""
+def data_bytes(model):
     parts = flash_breakdown(model)
-    data = sum(parts.values()) - parts["code"]
-    return linked_flash(model, CHIPS["atmega328p" if data < 28_000 else "cortex-m0"]) - data
+    return sum(parts.values()) - parts["code"]
+
+
+def fitted_costs(models, chip, names):
+    """The least costs whose sums cover every measurement. Small code, where bytes matter most, weighs most."""
+    models = [model for model in models if data_bytes(model) < chip.flash - 4096]
+    counts = np.array([[pieces[name] for name in names] for pieces in map(pieces_of, models)])
+    sizes = np.array([linked_flash(model, chip) - data_bytes(model) for model in models])
+    best = linprog(1e4 * (counts / sizes[:, None] ** 2).sum(axis=0), -counts, -sizes, bounds=(INSTRUCTION, None))
+    return np.ceil(best.x - 1e-6).astype(int)
+
+
+def pieces_of(model):
+    return code_pieces(model, lay_out(model))
 
 
 def fit(models):
-    """The least costs whose sums cover every measurement. Small code, where bytes matter most, weighs most."""
-    pieces = [code_pieces(model, lay_out(model)) for model in models]
-    names = sorted({name for counts in pieces for name in counts})
-    counts = np.array([[counted[name] for name in names] for counted in pieces])
-    sizes = np.array([code_bytes(model) for model in models])
-    fitted = np.ceil(linprog(1e4 * (counts / sizes[:, None] ** 2).sum(axis=0), -counts, -sizes).x - 1e-6)
-    lines = "".join(f'    "{name}": {cost:.0f},\n' for name, cost in zip(names, fitted + 0.0, strict=True))
+    """The Cortex-M0 stands for the M3 too, which runs all of its instructions and has shorter ways as well."""
+    names = sorted({name for model in models for name in pieces_of(model)})
+    fits = [fitted_costs(models, CHIPS[chip], names) for chip in ("atmega328p", "cortex-m0")]
+    lines = "".join(f'    "{name}": ({avr}, {thumb}),\n' for name, avr, thumb in zip(names, *fits, strict=True))
     Path(costs.__file__).write_text(f'"""{costs.__doc__}"""\n\nPIECE_BYTES = {{\n{lines}}}\n')
 
 

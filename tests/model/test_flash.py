@@ -8,6 +8,7 @@ from lutsmith.model.bits import Bits
 from lutsmith.model.core import Model
 from lutsmith.model.flash import flash_breakdown, flash_bytes
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.packing.layout import lay_out
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import any_model, linked_flash, shaped_model
@@ -28,13 +29,21 @@ def test_the_bound_holds_on_every_chip(seed):
     model = any_model(seed)
     for chip in CHIPS.values():
         if flash_bytes(model) <= chip.flash:
-            assert linked_flash(model, chip) <= flash_bytes(model)
+            assert linked_flash(model, chip) <= flash_bytes(model, chip.name) <= flash_bytes(model)
 
 
-def test_the_bound_is_close_for_a_small_model():
-    need("avr-gcc")
+@pytest.mark.parametrize("chip", ["atmega328p", "cortex-m0"])
+def test_the_bound_is_close_for_a_small_model(chip):
+    need("avr-gcc", "arm-none-eabi-gcc")
     model = six_pin_tables(100, [1, -1, 0, -2])
-    assert 0 <= flash_bytes(model) - linked_flash(model, CHIPS["atmega328p"]) < 120
+    assert 0 <= flash_bytes(model, chip) - linked_flash(model, CHIPS[chip]) < 120
+
+
+def test_sums_and_single_inputs_share_one_loop_in_a_small_model():
+    model = six_pin_tables(10, [1, 0, 0, 1])
+    pairs = Bits([[0, 1], [0, 1], [2, 3]], [[1, -1], [1, 1], [1, -1]], [False] * 3, [5, 200, 9])
+    (tests,) = lay_out(replace(model, bits=Bits.join(pairs, model.bits))).tests
+    assert (tests.count, tests.flags) == (60, ("plus", "minus"))
 
 
 def test_the_data_is_counted_exactly():

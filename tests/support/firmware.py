@@ -26,16 +26,17 @@ def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, ta
     columns = columns or int(rng.choice([4, 14, 36, 200, 784]))
     classes = classes or int(rng.choice([2, 2, 2, 3, 4, 5, 6, 7, 8, 10, 10, 12, 16, 26, 300]))
     tables = tables or int(2 ** rng.uniform(2, 10 if "lut" in family and classes < 300 else 5))
-    low, high = [(0, 255), (0, 255), (-128, 127), (0, 4095), (-3000, 3000), (0, 2**25)][rng.integers(6)]
+    low, high = [(0, 255), (0, 255), (-128, 127), (0, 4095), (-3000, 3000), (0, 32767), (0, 2**25)][rng.integers(7)]
     inputs = Inputs.of_integers((columns,), low, high)
     count = bits or int(2 ** rng.uniform(3, np.log2(min(6000, 12 * tables))))
     reach = high if rng.random() < 0.8 else low + 200
     equals = rng.random(count) < rng.choice([0, 0, 0.2])
     tests = Bits.on_columns(rng.integers(columns, size=count), rng.integers(low + 1, reach, count), equals)
-    if rng.random() < 0.3:
+    if rng.random() < 0.5:
         first = rng.integers(columns, size=count // 3 + 1)
         second = (first + rng.choice([1, 28], len(first))).clip(max=columns - 1 if columns > 99 else None) % columns
-        signs, constants = np.tile([1, -1], (len(first), 1)), rng.integers(-99, rng.choice([99, 250]), len(first))
+        signs = np.c_[np.ones_like(first), np.where(rng.random(len(first)) < rng.choice([0, 0.3]), 1, -1)]
+        constants = rng.integers(np.where(signs[:, 1] > 0, 1, -99), rng.choice([99, 250]))
         tests = Bits.join(tests, Bits(np.c_[first, second], signs, np.zeros(len(first), bool), constants))
     bank = _bank(rng, family, len(tests), classes, tables)
     bias = rng.integers(*[(0, 1), (-40, 40), (-400, 400)][rng.integers(3)], classes)
@@ -74,7 +75,17 @@ def any_model(seed):
     if seed % 10 == 9:
         model = random_model(seed, tables=[None, None, 300][seed % 3])
         return replace(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
+    if seed % 20 == 7:
+        return _wide_model(seed)
     return shaped_model(seed)
+
+
+def _wide_model(seed):
+    """Thousands of columns, sums past 32 bits or scores past 16."""
+    if seed % 3 == 0:
+        return random_model(seed, inputs=Inputs.of_integers((9,), -(2**31), 2**31 - 1))
+    model = shaped_model(seed, columns=[None, 5000][seed % 3 - 1])
+    return replace(model, bias=model.bias + 100_000 * (seed % 3 == 1))
 
 
 def linked_flash(model, chip):

@@ -3,37 +3,101 @@
 LUTSMITH_TEST_MODELS sets how many models are drawn.
 """
 
+import ctypes
 import os
+import subprocess
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
-from lutsmith import export, verify
 from lutsmith.model.convert import from_codes
+from lutsmith.model.core import Model
 from lutsmith.model.interpreter import interpret
+from lutsmith.model.packing.layout import lay_out
 from lutsmith.model.passes import tidy
+from lutsmith.targets.base import Options
+from lutsmith.targets.c.emit import emit_c
 from lutsmith.targets.probes import probe_codes
+from lutsmith.targets.verilog.design import Design
+from lutsmith.targets.verilog.options import VerilogOptions
+from lutsmith.targets.verilog.simulate import run_bench
 
+from support.firmware import shaped_model
 from support.models import random_codes, random_model
 from support.tools import need
 
-MODELS = int(os.environ.get("LUTSMITH_TEST_MODELS", "24"))
-CIRCUITS = [{}, {"pipeline": 0, "bus_width": 64}, {"architecture": "serial"}]
+MODELS = int(os.environ.get("LUTSMITH_TEST_MODELS", "60"))
+BATCH = 20  # models for each call of the C compiler
+SIMULATED_ROWS = 24
+CIRCUITS = [
+    {},
+    {"architecture": "serial"},
+    {"pipeline": 0, "bus_width": 64},
+    {"architecture": "serial", "minterms": "logic", "bus_width": 128},
+    {"pipeline": 99, "primitives": "xc7"},
+    {"architecture": "serial", "bus_width": 64},
+    {"pipeline": 2},
+]
 
 
-@pytest.mark.parametrize("seed", range(MODELS))
-def test_every_implementation_agrees(seed, tmp_path):
-    need("cc", "iverilog")
-    large = seed % 8 == 7  # past the sizes at which the C packs its bits and unrolls its loops
-    drawn = random_model(seed, tables=[260, 600, 1200][seed % 3] if large else None)
-    model = tidy(drawn) if seed % 5 == 0 else drawn
+@dataclass
+class Case:
+    seed: int
+    model: Model
+    codes: np.ndarray
+    scores: np.ndarray  # by the interpreter
+
+    def check(self, what, scores, classes, rows=None):
+        message = f"{what}, seed {self.seed}"
+        np.testing.assert_array_equal(scores, self.scores[:rows], message)
+        np.testing.assert_array_equal(classes, self.scores[:rows].argmax(axis=1), message)
+
+
+def draw(seed):
+    if seed % 20 == 7:  # past the sizes at which the C packs its bits and unrolls its loops
+        drawn = random_model(seed, ["shared-lut" if seed % 40 == 7 else "lut"], classes=3, tables=260 + seed % 300)
+    elif seed % 10 == 3:  # enough votes for classes to share subtotals
+        drawn = shaped_model(seed, "shared-lut", columns=14, classes=[3, 5, 10][seed % 3], tables=20 + seed % 47)
+    else:
+        drawn = random_model(seed)
+    model = tidy(drawn) if seed % 3 == 0 else drawn
     codes = np.concatenate([probe_codes(model, 100, seed), random_codes(model.inputs, 30, seed)])
-    rows, expected = from_codes(model.inputs, codes), interpret(drawn, codes)
-    np.testing.assert_array_equal(model.scores(rows), expected)
-    np.testing.assert_array_equal(model.predict(rows), model.classes[expected.argmax(axis=1)])
+    codes = np.random.default_rng(seed).permutation(codes)
+    return Case(seed, model, codes, interpret(drawn, codes))
 
-    export(model, tmp_path / "c", to="c")
-    assert verify(model, tmp_path / "c", rows, max_rows=len(rows)).data_rows == len(rows)
-    if not large:
-        export(model, tmp_path / "rtl", to="verilog", **CIRCUITS[seed % len(CIRCUITS)])
-        assert verify(model, tmp_path / "rtl", rows, max_rows=33, simulator="icarus").data_rows == 33
+
+def check_fast_prediction(case):
+    rows = from_codes(case.model.inputs, case.codes)
+    case.check("predict", case.model.scores(rows), case.model.predict(rows))  # each label is its position
+
+
+def check_c(cases, folder):
+    for case in cases:
+        for name, text in emit_c(case.model, Options(prefix=f"m{case.seed}")).items():
+            (folder / name).write_text(text)
+    (folder / "all.c").write_text("".join(f'#include "m{case.seed}.c"\n' for case in cases))
+    subprocess.run(["cc", "-std=c99", "-shared", "-fPIC", "all.c", "-o", "all.so"], cwd=folder, check=True)
+    library = ctypes.CDLL(folder / "all.so")
+    for case in cases:
+        layout, score = lay_out(case.model), library[f"m{case.seed}_score"]
+        codes, scores = case.codes.astype(layout.input_type), np.zeros(case.scores.shape, layout.score_type)
+        case.check("C", scores, [score(row.ctypes, out.ctypes) for row, out in zip(codes, scores, strict=True)])
+
+
+def check_verilog(case, folder):
+    design = Design(case.model, VerilogOptions(prefix=f"m{case.seed}", **CIRCUITS[case.seed % len(CIRCUITS)]))
+    for name, text in design.circuit_files().items():
+        (folder / name).write_text(text)
+    answers = run_bench(design, folder, case.codes[:SIMULATED_ROWS], "icarus")
+    case.check("Verilog", answers.scores, answers.classes, SIMULATED_ROWS)
+
+
+@pytest.mark.parametrize("first", range(0, MODELS, BATCH))
+def test_every_implementation_agrees(first, tmp_path):
+    need("cc", "iverilog")
+    cases = [draw(seed) for seed in range(first, min(MODELS, first + BATCH))]
+    check_c(cases, tmp_path)
+    for case in cases:
+        check_fast_prediction(case)
+        check_verilog(case, tmp_path)

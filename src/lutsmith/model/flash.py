@@ -1,43 +1,55 @@
 """Flash that a model takes as exported C, without a compiler.
 
-The data is counted exactly. The code is bounded from above, for the ATmega328P, the Cortex-M0 and the
-Cortex-M3 alike, by adding up a cost for each piece of it that the model needs.
+The data is counted exactly. The code is bounded from above by adding up, for each instruction set, a cost for
+each piece of it that the model needs.
 """
 
 import math
 from collections import Counter
 
+from lutsmith.errors import LutsmithError
 from lutsmith.model.core import Model
 from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.packing.banks import Filters, Minterms, OwnedLuts, PackedBank, SharedLuts, Wires
 from lutsmith.model.packing.bits import PackedTests
 from lutsmith.model.packing.costs import PIECE_BYTES
-from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out, sum_type
+from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out
 from lutsmith.model.packing.recipes import pack_recipes
 
+MCUS = {"atmega328p": 0, "cortex-m0": 1, "cortex-m3": 1}  # -> which of a piece's costs applies
+
 # For combinations of pieces that the fit has not seen, which a compiler may handle worse.
-_MARGIN, _SPARE_BYTES = 1.04, 16
+_MARGIN, _SPARE_BYTES = 1.04, 24
 
 Pieces = dict[str, int]
 
 
-def flash_bytes(model: Model) -> int:
-    """An upper bound on what `lutsmith profile` measures on any of its chips."""
-    return sum(flash_breakdown(model).values())
+def flash_bytes(model: Model, mcu: str | None = None) -> int:
+    """An upper bound on what `lutsmith profile` measures on one of `MCUS` or, by default, on any of them."""
+    return sum(flash_breakdown(model, mcu).values())
 
 
-def flash_breakdown(model: Model) -> dict[str, int]:
+def flash_breakdown(model: Model, mcu: str | None = None) -> dict[str, int]:
     """Bytes of `tables` (with votes, hashes and biases), `wires`, `thresholds` and `code`."""
     layout = lay_out(model)
     wires = sum(bank.tables * bank.wires.size for bank in layout.banks)
     tests = sum(len(tests.data) for tests in layout.tests)
-    code = sum(PIECE_BYTES[piece] * count for piece, count in code_pieces(model, layout).items())
+    pieces = code_pieces(model, layout).items()
+    sets = MCUS.values() if mcu is None else [MCUS[check_mcu(mcu)]]
+    code = max(sum(PIECE_BYTES[piece][which] * count for piece, count in pieces) for which in sets)
     return {
         "tables": layout.size - wires - tests,
         "wires": wires,
         "thresholds": tests + recipe_bytes(model),
         "code": math.ceil(code * _MARGIN) + _SPARE_BYTES,
     }
+
+
+def check_mcu(name: str) -> str:
+    """The name as `MCUS` spells it."""
+    if name.lower() not in MCUS:
+        raise LutsmithError(f"there is no chip {name!r}; choose one of {', '.join(MCUS)}")
+    return name.lower()
 
 
 def recipe_bytes(model: Model) -> int:
@@ -69,14 +81,17 @@ def _frame_pieces(model: Model, layout: Layout) -> Pieces:
 
 
 def _test_pieces(tests: PackedTests, layout: Layout) -> Pieces:
-    size = sum_type(layout.input_type, tests.signs).itemsize
+    size = tests.value_type.itemsize
     return {
         f"tests of {size} bytes": 1,
-        f"term of {size} bytes": len(tests.signs) - 1,
+        "term": len(tests.signs) - 1,
+        "term byte": size * (len(tests.signs) - 1),
         f"constant byte of {size}": tests.constant.size,
         "constant base": tests.constant.base != 0,
         "test runs": tests.runs,
-        "mixed tests": size * (len(tests.comparisons) > 1),
+        "mixed tests": size * ("equals" in tests.flags),
+        "flagged term byte": size * len({"plus", "minus"} & set(tests.flags)),
+        "distance base": (len(tests.signs) - 1) * (tests.distance.base != 0),
         "packed tests": layout.slots.shift_bits > 0,
         "wide column": tests.step.size - 1 + (len(tests.signs) - 1) * max(0, tests.distance.size - 1),
     }

@@ -4,7 +4,6 @@ import numpy as np
 
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import UNWIRED, LutBank, MintermBank
-from lutsmith.model.convert import from_codes
 from lutsmith.model.core import Model
 
 _MOST_CELLS = 1 << 22  # very wide models get fewer rows
@@ -83,7 +82,7 @@ def _ties(model: Model, codes: Array, rng: np.random.Generator) -> Array:
     """Trade columns between rows wherever that narrows the gap between the two best classes."""
 
     def gaps(rows: Array) -> Array:
-        return np.diff(np.sort(model.scores(from_codes(model.inputs, rows)))[:, -2:])
+        return np.diff(np.sort(model.compiled.scores(rows.astype(model.inputs.code_type), 1))[:, -2:])
 
     if not len(codes):
         return codes

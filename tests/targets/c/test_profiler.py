@@ -80,9 +80,12 @@ def test_a_known_delay_is_counted(chip, delay, length, tmp_path):
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_a_known_buffer_is_counted(chip, tmp_path):
-    before = checked(SMALL, chip, tmp_path)
-    insert_before_return(tmp_path, "volatile uint8_t *pad = __builtin_alloca(200); pad[0] = pad[199] = 0;")
-    assert profile(tmp_path, chip, max_rows=24).stack_bytes - before.stack_bytes == pytest.approx(200, abs=24)
+    stacks = []
+    for size in (200, 400):
+        folder = export(SMALL, tmp_path / str(size)).folder
+        insert_before_return(folder, f"volatile uint8_t *pad = __builtin_alloca({size}); pad[0] = 0;")
+        stacks.append(profile(folder, chip, max_rows=4).stack_bytes)
+    assert stacks[1] - stacks[0] == 200
 
 
 @pytest.mark.parametrize("chip", CHIPS)

@@ -8,28 +8,38 @@ from lutsmith.model.arrays import Array
 from lutsmith.model.banks import LutBank
 from lutsmith.model.bits import Bits
 from lutsmith.model.core import Model
-from lutsmith.model.packing.fields import Number, find_runs, with_headers
+from lutsmith.model.inputs import Inputs
+from lutsmith.model.packing.fields import Number, find_runs, narrowest_type, with_headers
 
-EQUALS_FLAG = 0x80
-_RUN_CODE_BYTES = 16  # what the loop over a run adds to the code
+FLAGS = {"equals": 0x80, "plus": 0x40, "minus": 0x20}
+_RUN_CODE_BYTES = 24  # what the loop over a run adds to the code
+_LOOP_CODE_BYTES = 110  # and what a further loop over tests adds
+_MOST_MERGED = 512  # bits; past this, the speed of a loop for each kind of sum is worth its code
 
 
 @dataclass(frozen=True)
 class PackedTests:
-    """Bits whose sums have the same signs, in order of column. Bits that share a sum may form a run.
+    """Bits that one loop tests, in order of column. Bits that share a sum may form a run.
 
-    A run is: the step from the last run's first column, each other term's distance from that column, the
-    run's length (if `runs`, and with `EQUALS_FLAG` where comparisons are mixed), and then its constants.
+    A run is: the step from the last run's first column, the run's length (if `runs`), each other term's
+    distance from that column, and then its constants. Where runs differ in their comparison or in their second
+    term, `flags` names the `FLAGS` in the length that tell them apart.
     """
 
-    signs: tuple[int, ...]
-    comparisons: tuple[str, ...]  # ">=", "==" or both
+    signs: tuple[int, ...]  # 0 for a second term that depends on the flags
+    comparison: str  # of a run without the flag for equality
+    flags: tuple[str, ...]
     runs: bool
+    value_type: np.dtype
     step: Number
     distance: Number
     constant: Number
     count: int
     data: bytes
+
+    @property
+    def longest(self) -> int:
+        return _longest_run(self.flags)
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Slots:
     shift: Array
 
 
-def pack_tests(model: Model) -> tuple[tuple[PackedTests, ...], Slots]:
+def pack_tests(model: Model, input_type: np.dtype) -> tuple[tuple[PackedTests, ...], Slots]:
     bits = model.bits
     least, most = bits.sum_range(model.inputs)
     always = np.append(~bits.equals & (bits.constants <= least), False)
@@ -61,35 +71,54 @@ def pack_tests(model: Model) -> tuple[tuple[PackedTests, ...], Slots]:
     terms = np.lexsort((bits.columns[live], np.array([2, 0, 1])[bits.signs[live]]))  # plus, minus, padding
     columns = np.take_along_axis(bits.columns[live], terms, axis=1)
     signs = np.take_along_axis(bits.signs[live], terms, axis=1)
-    order = np.lexsort((bits.constants[live], bits.equals[live], *columns.T[::-1], *np.abs(signs).T, *signs.T))
-    ordered = Bits(columns[order], signs[order], bits.equals[live[order]], bits.constants[live[order]])
-    starts = find_runs(ordered.signs, len(live))[0] if len(live) else []
-    groups = np.split(np.arange(len(live)), starts)[1:]
+    tests = Bits(columns, signs, bits.equals[live], bits.constants[live])
+    plans = [_grouped(tests, signs)]
+    if len(plans[0]) > 1 and len(live) <= _MOST_MERGED and not signs[:, 2:].any():
+        plans.append(_grouped(tests, signs[:, :1]))
+    packings = [tuple(_packed(tests.take(group), model.inputs, input_type) for group in plan) for plan in plans]
+    best = int(np.argmin([sum(_cost(part) + _LOOP_CODE_BYTES for part in packed) for packed in packings]))
+    order = np.concatenate([np.empty(0, int), *plans[best]])
     needs_fixed = bool((used & constant).any()) or (bool(model.banks) and not len(live))
-    return tuple(_packed(ordered.take(group)) for group in groups), _slots(live[order], always, needs_fixed)
+    return packings[best], _slots(live[order], always, needs_fixed)
 
 
-def _packed(bits: Bits) -> PackedTests:
-    comparisons = tuple("==" if equals else ">=" for equals in np.unique(bits.equals))
-    mixed = len(comparisons) > 1
-    constant = Number.holding(bits.constants)
+def _grouped(bits: Bits, keys: Array) -> list[Array]:
+    """The bits with equal keys, each group in the order in which it is stored."""
+    order = np.lexsort((bits.constants, bits.equals, *bits.signs.T, *bits.columns.T[::-1], *keys.T))
+    return np.split(order, find_runs(keys[order], len(bits))[0][1:]) if len(bits) else []
+
+
+def _cost(tests: PackedTests) -> int:
+    return len(tests.data) + _RUN_CODE_BYTES * tests.runs
+
+
+def _longest_run(flags: tuple[str, ...]) -> int:
+    return min((FLAGS[flag] for flag in flags), default=256) - 1
+
+
+def _packed(bits: Bits, inputs: Inputs, input_type: np.dtype) -> PackedTests:
+    second = bits.signs[:, :2][:, -1]
+    marks = {"equals": bits.equals, "plus": second > 0, "minus": second < 0}
+    flags = tuple(flag for flag, marked in marks.items() if marked.any() and not marked.all())
+    signs = tuple(np.where(np.ptp(bits.signs, axis=0), 0, bits.signs[0]).tolist())
+    (least, most), limits = bits.sum_range(inputs), np.iinfo(input_type)
+    value_type = narrowest_type(min(least.min(), limits.min), max(most.max(), limits.max))
+    comparison, constant = "==" if bits.equals.all() else ">=", Number.holding(bits.constants)
 
     def cut(longest: int) -> PackedTests:
-        starts, lengths = find_runs(np.column_stack([bits.columns, bits.equals]), longest)
+        starts, lengths = find_runs(np.column_stack([bits.columns, bits.signs, bits.equals]), longest)
         columns = bits.columns[starts]
-        steps, distances = np.diff(columns[:, 0], prepend=0), columns[:, 1:] - columns[:, :1]
+        steps = np.diff(columns[:, 0], prepend=0)
+        distances = (columns[:, 1:] - columns[:, :1]) * (bits.signs[starts, 1:] != 0)
         step = _never_empty(steps)  # the loop ends on reaching the end of its bytes
         distance = Number.holding(distances) if distances.size else Number(0)
-        headers = [step.stored(steps), distance.stored(distances).reshape(len(starts), -1)]
-        if longest > 1:
-            headers.append((lengths | EQUALS_FLAG * (mixed & bits.equals[starts]))[:, None])
+        flagged = Number(int(longest > 1)).stored(lengths + sum(FLAGS[flag] * marks[flag][starts] for flag in flags))
+        headers = step.stored(steps), flagged, distance.stored(distances).reshape(len(starts), -1)
         data = with_headers(constant.stored(bits.constants), starts, *headers)
-        signs = tuple(bits.signs[0].tolist())
-        return PackedTests(signs, comparisons, longest > 1, step, distance, constant, len(bits), data)
+        return PackedTests(signs, comparison, flags, longest > 1, value_type, step, distance, constant, len(bits), data)
 
-    if mixed:
-        return cut(EQUALS_FLAG - 1)
-    return min(cut(1), cut(255), key=lambda tests: len(tests.data) + _RUN_CODE_BYTES * tests.runs)
+    in_runs = cut(_longest_run(flags))
+    return in_runs if flags else min(cut(1), in_runs, key=_cost)
 
 
 def _never_empty(steps: Array) -> Number:

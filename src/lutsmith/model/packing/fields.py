@@ -26,6 +26,11 @@ class Number:
         return words.view(np.uint8).reshape(-1, 8)[:, : self.size]
 
 
+def narrowest_type(least: int, most: int) -> np.dtype:
+    types = map(np.dtype, ("uint8", "int8", "int16", "uint16", "int32", "int64"))
+    return next(t for t in types if np.iinfo(t).min <= least and most <= np.iinfo(t).max)
+
+
 def bytes_for(most: int) -> int:
     return whole_bytes(most.bit_length())
 

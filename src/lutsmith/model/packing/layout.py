@@ -8,7 +8,7 @@ from lutsmith.model.core import Model
 from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.packing.banks import OwnedLuts, PackedBank, SharedLuts, pack_bank
 from lutsmith.model.packing.bits import PackedTests, Slots, pack_tests
-from lutsmith.model.packing.fields import Number
+from lutsmith.model.packing.fields import Number, narrowest_type
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Layout:
 
     @property
     def staged(self) -> bool:
-        """Whether the tests and each bank are functions of their own. The simplest models are smaller as one."""
+        """Whether each bank is a function of its own. One simple bank is smaller inside its caller."""
         simple = all(isinstance(bank, OwnedLuts | SharedLuts) and not bank.unrolled for bank in self.banks)
-        return not simple or len(self.banks) > 1 or len(self.tests) > 1
+        return not simple or len(self.banks) > 1
 
     @property
     def size(self) -> int:
@@ -33,7 +33,7 @@ class Layout:
 
 
 def lay_out(model: Model) -> Layout:
-    tests, slots = pack_tests(model)
+    tests, slots = pack_tests(model, input_type(model))
     bias = Number.holding(model.bias) if len(model.labels) > 2 else None
     least, most = model.score_range()
     return Layout(
@@ -61,15 +61,3 @@ def features_are_codes(model: Model) -> bool:
     low, high = inputs.low[bits.columns[:, 0]], inputs.high[bits.columns[:, 0]]
     inside = (low < bits.constants) & (bits.constants + bits.equals <= high)
     return bool(inside.all() and not bits.signs[:, 1:].any())
-
-
-def narrowest_type(least: int, most: int) -> np.dtype:
-    types = map(np.dtype, ("uint8", "int8", "uint16", "int16", "int32", "int64"))
-    return next(t for t in types if np.iinfo(t).min <= least and most <= np.iinfo(t).max)
-
-
-def sum_type(input_type: np.dtype, signs: tuple[int, ...]) -> np.dtype:
-    """A type that holds the sum of any values of the input type, whether they are valid codes or not."""
-    limits = np.iinfo(input_type)
-    ends = [sorted((sign * limits.min, sign * limits.max)) for sign in signs]
-    return narrowest_type(sum(least for least, _ in ends), sum(most for _, most in ends))

@@ -9,6 +9,7 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.core import Model
+from lutsmith.model.flash import check_mcu
 from lutsmith.model.packing.layout import lay_out
 from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
 from lutsmith.targets.programs import find_program, run_program
@@ -69,9 +70,7 @@ CHIPS = {
 
 
 def find_chip(name: str) -> Chip:
-    if name.lower() not in CHIPS:
-        raise LutsmithError(f"there is no chip {name!r}; choose one of {', '.join(CHIPS)}")
-    return CHIPS[name.lower()]
+    return CHIPS[check_mcu(name)]
 
 
 def compile_objects(chip: Chip, sources: list[Path], work: Path) -> list[str]:

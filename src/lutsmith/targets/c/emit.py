@@ -9,9 +9,9 @@ import numpy as np
 from lutsmith.model.core import Model
 from lutsmith.model.frontend import SAMPLE_RANGE, WINDOW_FEATURES, AudioFrontend, WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.packing.bits import EQUALS_FLAG
+from lutsmith.model.packing.bits import FLAGS
 from lutsmith.model.packing.fields import Number, whole_bytes
-from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out, sum_type
+from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out
 from lutsmith.model.packing.recipes import Recipes, pack_recipes
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
@@ -23,9 +23,8 @@ TEMPLATES = templates("lutsmith.targets.c")
 TEMPLATES.globals |= {name: getattr(syntax, name) for name in syntax.__all__}
 TEMPLATES.globals |= {
     "whole_bytes": whole_bytes,
-    "sum_type": sum_type,
     "plan_lanes": plan_lanes,
-    "EQUALS_FLAG": EQUALS_FLAG,
+    "FLAGS": FLAGS,
 }
 
 

@@ -54,16 +54,16 @@ class Design:
     def memories(self) -> list[str]:
         return [name for name in self.core.files if name.endswith(".hex")]
 
-    def files(self) -> dict[str, str]:
-        prefix, codes = self.options.prefix, probe_codes(self.model, _SHIPPED_ROWS)
+    def circuit_files(self) -> dict[str, str]:
+        prefix = self.options.prefix
         queue = -(-(self.core.latency + self.wrapper_latency + 1) // self.interval) + 2  # keeps the core busy
-        frontend = self.model.frontend
-        files = self.core.files | self.bench_files(codes, echo=False)
-        files[f"{prefix}_axis.v"] = self.render(
-            "axis.v", beat_bits=index_width(self.layout.beats), queue_bits=index_width(queue)
-        )
-        if self.options.primitives:
-            files[f"{prefix}_xc7_models.v"] = self.render("xc7_models.v")
+        wrapper = self.render("axis.v", beat_bits=index_width(self.layout.beats), queue_bits=index_width(queue))
+        models = {f"{prefix}_xc7_models.v": self.render("xc7_models.v")} if self.options.primitives else {}
+        return self.core.files | {f"{prefix}_axis.v": wrapper} | models
+
+    def files(self) -> dict[str, str]:
+        prefix, codes, frontend = self.options.prefix, probe_codes(self.model, _SHIPPED_ROWS), self.model.frontend
+        files = self.circuit_files() | self.bench_files(codes, echo=False)
         files[f"{prefix}.xdc"] = self.render("constraints.xdc")
         files["vivado.tcl"] = self.render("vivado.tcl", sources=self.sources)
         files["README.md"] = self.render(

@@ -32,16 +32,21 @@ def simulate(
     if simulator not in _SIMULATORS:
         raise LutsmithError(f"there is no simulator {simulator!r}; choose one of {', '.join(_SIMULATORS)}")
     design = Design(model, options)
-    files = design.bench_files(codes, echo=True)
     with working_copy(folder, design.simulated + design.memories) as scratch:
-        for name, text in files.items():
-            (scratch / name).write_text(text)
-        tool, output = _SIMULATORS[simulator](design, scratch, len(codes))
+        return run_bench(design, scratch, codes, simulator)
+
+
+def run_bench(design: Design, scratch: Path, codes: Array, simulator: str) -> Answers:
+    """Write a test bench beside the circuit's files in `scratch`, and run it."""
+    files = design.bench_files(codes, echo=True)
+    for name, text in files.items():
+        (scratch / name).write_text(text)
+    tool, output = _SIMULATORS[simulator](design, scratch, len(codes))
     words = re.findall(r"^result (\w+)$", output, re.MULTILINE)
     if re.search("[xXzZ]", "".join(words)):
         raise Mismatch(f"the circuit gave undefined bits in {tool}; delete it and export again")
     scores, classes = design.layout.read_results([int(word, 16) for word in words])
-    right_so_far = words == files[f"{options.prefix}_expected.hex"].split()[: len(words)]
+    right_so_far = words == files[f"{design.options.prefix}_expected.hex"].split()[: len(words)]
     if right_so_far and f"PASS: {len(codes)} rows" not in output:  # wrong results are the verifier's to explain
         complaint = re.search(r"^(?:row \d+:|the \w+'s|FAIL).*", output, re.MULTILINE)
         raise Mismatch(f"the test bench failed in {tool}: {complaint[0] if complaint else 'it gave no verdict'}")
