@@ -13,6 +13,7 @@ from lutsmith.model.core import Model
 from lutsmith.model.counters import Heap, counter_luts, plan_counters
 from lutsmith.model.heaps import VoteDigits
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.sharing import share_votes
 from lutsmith.model.tournament import plan_matches
 
 from support.models import random_model
@@ -51,6 +52,22 @@ def test_a_vote_costs_about_two_thirds_of_a_lut_and_depth_grows_slowly(votes):
     assert len(plan) <= 2 * votes.bit_length()
 
 
+@pytest.mark.parametrize("classes", [2, 10, 40])
+def test_every_vote_reaches_its_class_once_through_the_subtotals(classes):
+    votes = np.random.default_rng(0).random((300, classes)) < 0.4
+    sharing = share_votes(votes)
+    counted = np.array([np.bincount(tables, minlength=len(votes)) for tables in sharing.tables])
+    assert counted.sum() < 0.85 * votes.sum()
+    for heap in reversed(range(classes, len(counted))):
+        counted[list(sharing.joins[heap])] += counted[heap]
+    np.testing.assert_array_equal(counted[:classes].T, votes)
+
+
+def test_votes_that_classes_share_are_counted_once():
+    alone, together = (pixel_model(np.tile(votes, (60, 1)), [128] * 8) for votes in ([1, 0, 0, 0, 0], [1, 1, 1, 1, 0]))
+    assert lut_breakdown(together)["counting"] == lut_breakdown(alone)["counting"]
+
+
 def test_signed_digits_spell_every_vote():
     votes = np.column_stack([np.arange(-128, 128), np.random.default_rng(0).integers(-128, 128, 256)])
     spelt = VoteDigits.of(LutBank(np.zeros((256, 1), int), np.tile([0, 1], (256, 1)), votes))
@@ -79,7 +96,9 @@ def test_round_thresholds_are_cheap():
 
 
 def test_the_count_is_exactly_what_yosys_reports_for_a_plain_model(tmp_path):
-    model = pixel_model(np.eye(10, dtype=int).repeat(9, axis=0), np.arange(128, 160))
+    alone = np.eye(10, dtype=int)
+    votes = np.vstack([alone.repeat(6, axis=0), [alone[4] + alone[9]] * 16, [alone[3:6].sum(axis=0)] * 10])
+    model = pixel_model(votes, np.arange(128, 160))
     export(model, tmp_path, "verilog", pipeline=99)
     measured = synthesise(tmp_path)
     assert {stage: used.luts for stage, used in measured.stages.items()} == lut_breakdown(model)

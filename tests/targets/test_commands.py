@@ -1,7 +1,13 @@
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
+import pytest
 
+from lutsmith import export
 from lutsmith.model.convert import from_codes
 from lutsmith.model.flash import flash_bytes
 
@@ -34,3 +40,22 @@ def test_a_verilog_option_is_refused_for_c(tmp_path):
     result = lutsmith("export", "m.lut", "--to", "c", "--pipeline", "2", "-o", "fw", cwd=tmp_path)
     assert result.returncode == 1 and result.stderr.startswith("error: 'pipeline' is no option")
     assert not (tmp_path / "fw").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_verify_stops_the_compiler_and_leaves_nothing_behind(tmp_path, stop):
+    model = shaped_model(0, "lut", tables=4)
+    model.save(tmp_path / "m.lut")
+    export(model, tmp_path / "fw")
+    (tmp_path / "scratch").mkdir()
+    os.mkfifo(tmp_path / "pipe")
+    slow_compiler = f"sh -c '(echo started; exec sleep 600) > {tmp_path}/pipe & wait'"
+    environment = os.environ | {"CC": slow_compiler, "TMPDIR": str(tmp_path / "scratch")}
+    command = [sys.executable, "-m", "lutsmith", "verify", "m.lut", "fw"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        with (tmp_path / "pipe").open() as pipe:
+            assert pipe.readline() == "started\n"
+            process.send_signal(stop)
+            assert pipe.read() == ""  # it closes when `sleep` ends
+        assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+    assert not any((tmp_path / "scratch").iterdir())

@@ -14,6 +14,7 @@ from lutsmith.model.inputs import Inputs
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog.prove import prove
 
+from support.firmware import shaped_model
 from support.models import BANK_KINDS, random_model
 
 
@@ -32,6 +33,7 @@ def pixel_model(tables=30):
         (random_model(4, ["shared-lut"], classes=5), {"pipeline": 0}),
         (random_model(6, ["shared-lut"], classes=2), {"pipeline": 99, "primitives": "xc7"}),
         (replace(random_model(1), banks=()), {}),
+        (shaped_model(3, "shared-lut", columns=4, bits=20, classes=4, tables=60), {}),  # with subtotals
     ],
 )
 def test_a_right_circuit_is_proved(tmp_path, model, options):

@@ -14,11 +14,13 @@ from lutsmith.model.banks import LutBank
 from lutsmith.model.bits import Bits
 from lutsmith.model.convert import from_codes
 from lutsmith.model.core import Model
+from lutsmith.model.frontend import AudioFrontend
 from lutsmith.model.inputs import Inputs
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog import simulate
 from lutsmith.targets.verilog.cuckoo import place_keys
 
+from support.firmware import shaped_model
 from support.models import BANK_KINDS, random_codes, random_model
 from support.tools import need
 
@@ -96,6 +98,22 @@ def test_the_last_of_40000_columns_is_read(tmp_path, architecture):
     bits = Bits.on_columns([127, 39_999], [100, 7])
     model = Model(Inputs.of_integers((40_000,), 0, 255), bits, (bank,), [0, 0], (0, 1))
     check(model, tmp_path, rows=6, architecture=architecture, bus_width=1024)
+
+
+@both
+def test_10000_tables_compile_and_are_exact(tmp_path, architecture):
+    need("iverilog")
+    model = shaped_model(1, "lut", columns=36, bits=300, classes=4, tables=10_000)
+    export(model, tmp_path, "verilog", architecture=architecture, bus_width=1024)
+    assert verify(model, tmp_path, max_rows=2, simulator="icarus").rows == 2
+
+
+def test_an_audio_model_carries_its_recipe(tmp_path):
+    sizes = {"frame": 256, "hop": 128, "fft": 256, "bands": 8, "coefficients": 2, "span": 0, "steps": 3}
+    frontend = AudioFrontend(rate=8000, low_hz=20, high_hz=4000, **sizes)
+    export(replace(random_model(0, columns=6), frontend=frontend), tmp_path, "verilog")
+    readme = (tmp_path / "README.md").read_text()
+    assert "The circuit starts at the inputs" in readme and all(step in readme for step in frontend.recipe())
 
 
 @both
