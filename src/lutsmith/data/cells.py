@@ -23,6 +23,8 @@ _STYLES = {
     ",": re.compile(r"([1-9][0-9]{0,2}([.' ][0-9]{3})+|[0-9]*)(,[0-9]*)?"),
 }
 _LONGEST_NUMBER = 400
+_PLAIN_NUMBER = re.compile(r" ?-?[0-9]{1,30}(\.[0-9]{1,30})?")
+_DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 _WHOLE = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]*)?(e\+?[0-9]{1,2})?")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][^\W\d]{3,9}\.?[ -]\d{2,4}"
@@ -72,6 +74,8 @@ def parse_number(text: str, decimal: str | None = ".") -> float | None:
 
     `decimal` matters only for the likes of `1,234`, which both conventions could have written.
     """
+    if decimal == "." and _PLAIN_NUMBER.fullmatch(text):
+        return float(text)
     word = plain(text).replace("\N{MINUS SIGN}", "-")
     if word in NO_NUMBER:
         return math.nan
@@ -101,11 +105,18 @@ def shared_unit(cells: Sequence[str]) -> str:
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The decimal mark that a sample of a file shows, or else the one that goes with its separator."""
-    numbers = [found[2] for cell in cells if (found := _NUMBER.fullmatch(plain(cell)[:_LONGEST_NUMBER]))]
-    votes = Counter(marks[0] for digits in numbers if len(marks := _possible_marks(digits)) == 1)
+    # Only the shape of a number matters, and there are few shapes.
+    shapes = Counter(cell.translate(_DIGITS_ALIKE) for cell in cells)
+    numbers = [
+        (found[2], n) for cell, n in shapes.items() if (found := _NUMBER.fullmatch(plain(cell)[:_LONGEST_NUMBER]))
+    ]
+    votes: Counter[str] = Counter()
+    for digits, count in numbers:
+        if len(marks := _possible_marks(digits)) == 1:
+            votes[marks[0]] += count
     if votes:
         return votes.most_common(1)[0][0]
-    undecided = "".join(digits for digits in numbers if _possible_marks(digits))
+    undecided = "".join(digits for digits, _ in numbers if _possible_marks(digits))
     if separator == "," or ("." in undecided and "," not in undecided):
         return "."
     return "," if separator == ";" and "," in undecided else None

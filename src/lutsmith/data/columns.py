@@ -13,6 +13,8 @@ from lutsmith.model.arrays import Array
 
 MISSING = -1
 
+_FLOAT = pa.float64()
+
 Column = Sequence[pa.ChunkedArray]  # one piece for each batch, and not always of one type
 
 
@@ -50,7 +52,7 @@ class Words:
 
 def holds_numbers(piece: pa.ChunkedArray) -> bool:
     kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
-    return any(is_kind(piece.type) for is_kind in kinds)
+    return piece.type == _FLOAT or any(is_kind(piece.type) for is_kind in kinds)
 
 
 def as_strings(column: Column) -> pa.ChunkedArray:
@@ -74,7 +76,7 @@ def as_numbers(column: Column, decimal: str | None, unit: str = "") -> tuple[Arr
     strays: dict[str, int] = {}
     for piece in column:
         if holds_numbers(piece):
-            exact = piece if piece.type == pa.float64() else piece.cast(pa.float64(), safe=False)
+            exact = piece if piece.type == _FLOAT else piece.cast(_FLOAT, safe=False)
             pieces.append(exact.to_numpy())
             continue
         words = _raw_words([piece])

@@ -26,6 +26,7 @@ from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
 BATCH_CHARACTERS = 1 << 23
 
 _CHARACTERS_A_COLUMN = 4000  # each column costs something in each batch, so wide tables take larger ones
+_LEAST_BLOCK = 1 << 21
 _HEAD_BYTES = 1 << 22
 _HEAD_LINES = 400
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
@@ -115,11 +116,13 @@ class DelimitedText:
     def _parsed(self, text: str, types: dict[str, pa.DataType], repaired: bool = False) -> pa.Table | None:
         content = text.encode()
         names = list(map(str, range(self.layout.stored_width)))
+        # Arrow gives each block a thread, and refuses a row that is longer than one.
+        block = len(content) + 1 if repaired else max(_LEAST_BLOCK, len(content) // pa.cpu_count() + 1)
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(content),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=block),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values='"' in text),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=self.decimal or "."),
             )
         except pa.ArrowInvalid:

@@ -55,9 +55,10 @@ def find_layout(records: list[Record], known: Collection[str], has_header: bool 
 class _Head:
     def __init__(self, records: list[Record]) -> None:
         self.records = records
-        lengths = Counter(len(record) for record in records if _used_width(record))
+        used = list(filter(_used_width, records))
+        lengths = Counter(map(len, used))
         self.width = max(lengths, key=lambda length: (length * lengths[length], length))
-        self.full = [record for record in records if len(record) == self.width and _used_width(record)]
+        self.full = [record for record in used if len(record) == self.width]
         self.lower = self.full[len(self.full) // 2 :]  # below any title
         leaning = {
             column: sum(_kind(record[column]) for record in self.lower[:_ENOUGH_ROWS])
@@ -148,7 +149,10 @@ def _filled(record: Record) -> int:
 
 
 def _used_width(record: Record) -> int:
-    return next((at for at in range(len(record), 0, -1) if record[at - 1].strip()), 0)
+    width = len(record)
+    while width and not record[width - 1].strip():
+        width -= 1
+    return width
 
 
 def _names(record: Record) -> set[str]:

@@ -39,7 +39,7 @@ def design(files: Sequence[File], options: Options) -> tuple[WindowFrontend, str
     if not numeric:
         raise LutsmithError(f"{table.name} has no column of numbers; a recording has one for each channel")
     read_numeric = partial(_readings, tuple(table.names[at] for at in numeric), table.names, options)
-    sample = read_each(spread(files, 500), read_numeric)
+    sample = read_each(spread(files, 200), read_numeric)
     signals = {at: [readings[:, index] for readings in sample] for index, at in enumerate(numeric)}
     unlike = {at: why for at in numeric if at not in kept and (why := _not_a_sensor(table.names[at], signals[at]))}
     reasons |= unlike if len(unlike) < len(numeric) else {}

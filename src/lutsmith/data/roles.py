@@ -58,16 +58,16 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))) or [""]
 
 
-def gives_label_away(values: Array, classes: Array, levels: int = 0) -> bool:
-    """Whether sorting by one column all but sorts the labels. The rows must come in random order.
+def gives_label_away(values: Array, classes: Array, levels: Array) -> Array:
+    """For each of `values[column, row]`, whether sorting by it all but sorts the labels.
 
-    `levels` is the number of categories, each of which may have a label of its own.
+    The rows must come in random order. `levels` counts a column's categories, which may each have a label.
     """
     shares = np.bincount(classes) / len(classes)
     by_chance = len(classes) * (1 - (shares**2).sum())
-    unavoidable = max(int(np.count_nonzero(shares)), levels) - 1
-    changes = np.count_nonzero(np.diff(classes[np.argsort(values, kind="stable")]))
-    return bool(by_chance > 10 + 4 * unavoidable and changes - unavoidable <= 0.01 * by_chance)
+    unavoidable = np.maximum(np.count_nonzero(shares), levels) - 1
+    changes = np.count_nonzero(np.diff(classes[np.argsort(values, kind="stable")]), axis=1)
+    return (by_chance > 10 + 4 * unavoidable) & (changes - unavoidable <= 0.01 * by_chance)
 
 
 def _mostly_numbers(sample: list[str]) -> bool:
@@ -109,10 +109,10 @@ def _not_measured(name: str, values: Array) -> str:
         return "dates or times"
     if len(values) < _FEW:
         return ""
-    whole = bool((values[:_SAMPLE] == np.rint(values[:_SAMPLE])).all())
+    whole = values[0].is_integer() and bool((values[:_SAMPLE] == np.rint(values[:_SAMPLE])).all())
     if whole and _is_identifier(name, words, values):
         return "an identifier"
-    if (np.diff(values[:_FEW]) < 0).any() or ((steps := np.diff(values)) < 0).any():
+    if (values[1:_FEW] < values[: _FEW - 1]).any() or ((steps := np.diff(values)) < 0).any():
         return ""
     if values[0] in (0, 1) and (steps == 1).all():
         return "row numbers"

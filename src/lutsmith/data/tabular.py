@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     if not inputs:
         reasons = listed([f"{d.column}: {d.detail}" for d in decisions if d.role == "left out"]) or "none"
         raise LutsmithError(f"{table.name} has no column to learn from (left out: {reasons}); see --keep")
+    pa.default_memory_pool().release_unused()  # the columns' batches, before the rows are assembled
     _point_out_leaks(inputs, labels)
 
     values = [reading.values for reading in inputs.values()]
@@ -162,13 +164,10 @@ def _point_out_leaks(inputs: dict[str, Reading], labels: Array) -> None:
     budget = max(200, min(20_000, 4_000_000 // len(inputs)))
     rows = np.random.default_rng(0).choice(len(labels), min(len(labels), budget), replace=False)
     classes = np.unique(labels[rows], return_inverse=True)[1]
-    leaks = []
-    for name, reading in inputs.items():
-        column: Any = reading.values
-        values, levels = (column.codes, len(column.texts)) if isinstance(column, Words) else (column, 0)
-        if gives_label_away(values[rows], classes, levels):
-            leaks.append(name)
-    if leaks:
+    columns: list[Any] = [reading.values for reading in inputs.values()]
+    values = np.array([(column.codes if isinstance(column, Words) else column)[rows] for column in columns])
+    levels = np.array([len(column.texts) if isinstance(column, Words) else 0 for column in columns])
+    if leaks := list(compress(inputs, gives_label_away(values, classes, levels))):
         note(
             f"{'column' if len(leaks) == 1 else 'each of'} {listed(leaks)} alone gives the label away. "
             "If it is not known at the time of prediction, leave it out with --drop"
