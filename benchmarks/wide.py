@@ -9,6 +9,7 @@ sampled every 10 ms; for Python it is the growth over a process that has loaded 
 
 import argparse
 import json
+import math
 import multiprocessing
 import os
 import re
@@ -35,8 +36,8 @@ from lutsmith.learn.registry import METHODS
 
 SHAPES = {  # rows, columns and classes
     "150 x 4": (150, 4, 3),
-    "1,000 x 25,000": (1000, 25_000, 2),
-    "15,000 x 32, 300 classes": (15_000, 32, 300),
+    "500 x 25,000": (500, 25_000, 2),
+    "6,000 x 32, 300 classes": (6000, 32, 300),
     "200,000 x 10": (200_000, 10, 2),
     "2,000,000 x 10": (2_000_000, 10, 2),
 }
@@ -162,6 +163,10 @@ TABLES = {
 }
 
 
+class Unfinished(Exception):
+    """Why a job has no time."""
+
+
 def own_memory(process):
     with suppress(psutil.Error):
         memory = process.memory_info()
@@ -169,25 +174,29 @@ def own_memory(process):
     return 0
 
 
-def peak_memory(pid, is_over):
+def peak_memory(pid, is_over, limit):
     """`is_over` waits 10 ms for the job to end."""
-    process = psutil.Process(pid)
+    process, deadline = psutil.Process(pid), time.perf_counter() + limit
     peak = own_memory(process)
     while not is_over():
         peak = max(peak, own_memory(process))
+        if time.perf_counter() > deadline:
+            process.kill()
+            raise Unfinished(f"over {limit:g} s")
     return peak
 
 
-def run_command(arguments, folder):
+def run_command(arguments, folder, limit):
     command, start = [sys.executable, "-m", "lutsmith", *arguments.split()], time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        peak = peak_memory(process.pid, lambda: time.sleep(0.01) or process.poll() is not None)
+        peak = peak_memory(process.pid, lambda: time.sleep(0.01) or process.poll() is not None, limit)
         if process.returncode:
-            sys.exit(f"lutsmith {arguments} failed: {process.stderr.read().decode()}")
+            sys.stderr.buffer.write(process.stderr.read())
+            raise Unfinished("failed")
     return time.perf_counter() - start, peak, ""
 
 
-def run_python(job):
+def run_python(job, limit=math.inf):
     """In a copy of this process, so that jobs share its loaded kernels but not each other's memory."""
     ours, theirs = multiprocessing.Pipe()
 
@@ -203,10 +212,14 @@ def run_python(job):
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
     theirs.close()
-    before = ours.recv()
-    peak = peak_memory(process.pid, partial(ours.poll, 0.01))
-    (seconds, after), remark = ours.recv(), ours.recv()
-    process.join()
+    try:
+        before = ours.recv()
+        peak = peak_memory(process.pid, partial(ours.poll, 0.01), limit)
+        (seconds, after), remark = ours.recv(), ours.recv()
+    except EOFError:
+        raise Unfinished("failed") from None
+    finally:
+        process.join()
     return seconds, max(peak, after, before) - before, remark
 
 
@@ -219,11 +232,13 @@ def load_kernels(methods):
 
 
 def cell(seconds, memory, remark):
+    if seconds is None:
+        return remark
     duration = f"{seconds * 1000:.2g} ms" if seconds < 0.0995 else f"{seconds:.{2 if seconds < 1 else 1}f} s"
     return ", ".join(filter(None, [duration, f"{memory / 2**20:,.0f} MiB", remark]))
 
 
-def measure(root, only, jobs):
+def measure(root, only, jobs, limit):
     """Results by table, job and size. Those that the folder already has are not measured again."""
     record = root / "results.json"
     results, wanted = json.loads(record.read_text()) if record.exists() else {}, []
@@ -239,7 +254,10 @@ def measure(root, only, jobs):
         if not folder.exists():
             folder.mkdir(parents=True)
             run_python(call(write))
-        row[label] = run_command(job, folder) if isinstance(job, str) else run_python(job)
+        try:
+            row[label] = run_command(job, folder, limit) if isinstance(job, str) else run_python(job, limit)
+        except Unfinished as why:
+            row[label] = None, None, str(why)
         print(f"{name}, {label}: {cell(*row[label])}", file=sys.stderr)
         record.write_text(json.dumps(results))
     return results
@@ -249,10 +267,10 @@ def show(results):
     for title, (sizes, *_) in TABLES.items():
         print(f"\n| {title} | {' | '.join(sizes)} | Time for 10 x the rows |\n{'|---' * (len(sizes) + 2)}|")
         for name, row in results[title].items():
-            fewer, more = (row.get(label) for label in list(sizes)[-2:])
+            fewer, more = (row.get(label, [None])[0] for label in list(sizes)[-2:])
             cells = [cell(*row[label]) if label in row else "" for label in sizes]
             if row:
-                print(f"| {name} | {' | '.join(cells)} | {f'{more[0] / fewer[0]:.1f} x' if fewer and more else ''} |")
+                print(f"| {name} | {' | '.join(cells)} | {f'{more / fewer:.1f} x' if fewer and more else ''} |")
 
 
 def main():
@@ -260,9 +278,10 @@ def main():
     parser.add_argument("--folder", type=Path, help="keeps the data and the results, so that a run can be resumed")
     parser.add_argument("--only", default="", help="a pattern for 'TABLE: JOB: SIZE'; a job needs those above it")
     parser.add_argument("--jobs", type=int, help="threads; all cores by default")
+    parser.add_argument("--limit", type=float, default=120, help="seconds after which a job is given up")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        show(measure((arguments.folder or Path(scratch)).resolve(), arguments.only, arguments.jobs))
+        show(measure((arguments.folder or Path(scratch)).resolve(), arguments.only, arguments.jobs, arguments.limit))
 
 
 if __name__ == "__main__":

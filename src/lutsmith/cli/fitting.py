@@ -1,20 +1,15 @@
 """Training a model together with an honest score for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
-import joblib
-import msgspec
 import numpy as np
 
 from lutsmith.cli.output import say
+from lutsmith.cli.resuming import announcing_checkpoints, recorded, recording, score_record
 from lutsmith.data import Dataset, Part
 from lutsmith.data.labels import class_indices
 from lutsmith.data.parts import note
 from lutsmith.data.splits import held_rows
-from lutsmith.files import replacing
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
 from lutsmith.report.scores import Score
@@ -37,18 +32,18 @@ def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed:
     whole, score = dataset.train, None
     held = rows_to_score(whole, holdout, seed) if dataset.test is None else None
     refit = held is not None and bool(held.sum() > _SPARE_SHARE * len(whole) + 1)
-    with _announcing_checkpoints(estimator):
+    with announcing_checkpoints(estimator):
         if held is None:
             model = fit(whole)
             score = None if dataset.test is None else scored(model, dataset.test)
         else:
-            record = _score_record(estimator, whole, held) if refit else None
-            if (score := _recorded(record)) is None:
+            record = score_record(estimator, whole, held) if refit else None
+            if (score := recorded(record)) is None:
                 model = fit(whole.take(np.flatnonzero(~held)))
                 score = scored(model, whole.take(np.flatnonzero(held)))
             if refit:
                 say(f"Scored on {score.rows:,} held-out rows. Training again on all {len(whole):,}.")
-                with _recording(score, record):
+                with recording(score, record):
                     model = fit(whole)
     return with_trial(model, Digest(model).add(whole.rows, classes_in(whole, model)), score, held, refit)
 
@@ -60,46 +55,6 @@ def scored(model: Model, part: Part) -> Score:
 def classes_in(part: Part, model: Model) -> Array:
     assert part.labels is not None
     return class_indices(part.labels, model.labels)
-
-
-@contextmanager
-def _announcing_checkpoints(estimator: Any) -> Iterator[None]:
-    folder = getattr(estimator, "checkpoint", None)
-    if folder and Path(folder).is_dir():
-        say(f"Going on from {folder}, if its data and settings are these.")
-    try:
-        yield
-    except KeyboardInterrupt:
-        if folder and Path(folder).is_dir():
-            say(f"Interrupted. The same command will go on from {folder}.")
-        raise
-
-
-def _score_record(estimator: Any, whole: Part, held: Array) -> Path | None:
-    """Where the first fit's score waits during the second fit, so that resuming that does not repeat both."""
-    if not (folder := getattr(estimator, "checkpoint", None)):
-        return None
-    settings = estimator.get_params() | {"n_jobs": None}
-    return Path(folder) / f"score-{joblib.hash((estimator.method, settings, whole, held))}.json"
-
-
-def _recorded(record: Path | None) -> Score | None:
-    with suppress(FileNotFoundError, msgspec.DecodeError):
-        return record and msgspec.json.decode(record.read_bytes(), type=Score)
-    return None
-
-
-@contextmanager
-def _recording(score: Score, record: Path | None) -> Iterator[None]:
-    if record:
-        record.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(record) as stream:
-            stream.write(msgspec.json.encode(score))
-    yield
-    if record:
-        with suppress(OSError):  # the folder may hold other fits' checkpoints
-            record.unlink()
-            record.parent.rmdir()
 
 
 def rows_to_score(part: Part, share: float | None, seed: int) -> Array | None:

@@ -88,6 +88,8 @@ def _scored(model: "Model", part: "Part", data: str) -> _Scored:
 
 def _boosted(model: "Model", train: "Part | None", test: "Part") -> "Entry | None":
     from lutsmith.cli.fitting import classes_in
+    from lutsmith.data.parts import group_numbers
+    from lutsmith.data.splits import stretches
     from lutsmith.model.convert import to_codes
     from lutsmith.report.baselines import Examples, boosted, cross_validated
 
@@ -96,5 +98,7 @@ def _boosted(model: "Model", train: "Part | None", test: "Part") -> "Entry | Non
 
     say("Training boosted trees to compare with; --no-baseline skips this.")
     if train is None:
-        return cross_validated(model, examples(test), test.files)
+        # Neighbouring rows stay together, in case they are a log's.
+        groups = stretches(group_numbers(classes_in(test, model))) if test.files is None else test.files
+        return cross_validated(model, examples(test), groups)
     return boosted(model, examples(train), examples(test))

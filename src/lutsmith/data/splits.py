@@ -64,7 +64,7 @@ def is_log(columns: Iterable[Array], classes: Array) -> bool:
         with np.errstate(invalid="ignore"):
             lead = np.abs(values[strangers] - values[rows]) - np.abs(values[rows + 1] - values[rows])
         nearer, further = np.count_nonzero(lead > 0), np.count_nonzero(lead < 0)
-        if nearer > max(_PAIRS[0], 4 * further) and len(np.unique(values[rows])) > _FEWEST_STRETCHES:
+        if nearer > _PAIRS[0] and nearer > 4 * further and len(np.unique(values[rows])) > _FEWEST_STRETCHES:
             return True
     return False
 

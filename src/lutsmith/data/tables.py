@@ -97,10 +97,10 @@ def frame_table(frame: Any) -> Table:
 
 def _delimited(text: DelimitedText) -> Table:
     name, layout = text.file.name, text.layout
-    remarks = (f"{name}: skipped lines above the data: {listed(text.skipped, 3)}",) if text.skipped else ()
+    remarks = [f"{name}: skipped lines above the data: {listed(text.skipped, 3)}"] if text.skipped else []
     if text.is_code_page:
-        remarks += (f"{name} is not UTF-8, so it was read as Windows-1252; if words look wrong, save it as UTF-8",)
-    return Table(name, layout.header, layout.width, text.batches, text.decimal, remarks)
+        remarks.append(f"{name} is not UTF-8, so it was read as Windows-1252; if words look wrong, save it as UTF-8")
+    return Table(name, layout.header, layout.width, text.batches, text.decimal, tuple(remarks))
 
 
 def _workbook(file: File, options: Options, known: Collection[str]) -> Table:

@@ -141,7 +141,7 @@ def _labelled(table: Table, target: int, text_columns: set[int]) -> tuple[Array,
     if not present.any():
         raise LutsmithError(f"{source} of {table.name} is empty; name the column of labels with --target")
     if not present.all():
-        note(f"left out {counted(np.count_nonzero(~present), 'row')} where {source} is empty, NA or the like")
+        note(f"left out {counted(int((~present).sum()), 'row')} where {source} is empty, NA or the like")
         masks = np.split(present, np.cumsum([len(piece) for piece in columns[target]])[:-1])
         columns = [[piece.filter(mask) for piece, mask in zip(c, masks, strict=True)] for c in columns]
     labels = training_labels(Words(words.codes[present], words.texts), source, table.decimal)

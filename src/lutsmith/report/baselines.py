@@ -42,9 +42,8 @@ def boosted(model: Model, train: Examples, test: Examples) -> Entry:
     return Entry("Boosted trees", score, f"trained on {rows:,}{sampled} training rows")
 
 
-def cross_validated(model: Model, examples: Examples, groups: Array | None) -> Entry | None:
-    """For when the training rows are not to hand. `None` if there are too few rows or groups to divide."""
-    groups = np.arange(len(examples.classes)) if groups is None else groups
+def cross_validated(model: Model, examples: Examples, groups: Array) -> Entry | None:
+    """For when the training rows are not to hand. `None` if there are too few groups to divide."""
     if len(np.unique(groups)) < _FOLDS:
         return None
     score = Score(len(model.labels))
