@@ -32,13 +32,22 @@ def parts(data):
     return train.take(np.sort(np.random.default_rng(0).permutation(len(train))[:MOST_ROWS])), test
 
 
-def ours(train, test):
+def ours(train, test, jobs):
     for kib in LADDER:
-        model = lutsmith.LUTClassifier(flash=f"{kib}KiB", random_state=0).fit(train.rows, train.labels).model_
+        classifier = lutsmith.LUTClassifier(flash=f"{kib}KiB", mcu=mcu_peers.CHIP.name, random_state=0, n_jobs=jobs)
+        try:
+            model = classifier.fit(train.rows, train.labels).model_
+        except lutsmith.LutsmithError:
+            if kib in SHOWN:
+                raise
+            yield {"accuracy": 0, "flash": 0}  # no model is that small
+            continue
         with TemporaryDirectory() as name:
             work = lutsmith.export(model, name).folder
             objects = compile_objects(mcu_peers.CHIP, [work / "model.c"], work)
             flash, _ = linked_size(mcu_peers.CHIP, objects, ["model_score"], work)
+        if flash > 1024 * kib:
+            raise RuntimeError(f"a model trained for {kib} KiB takes {flash} bytes")
         yield {"accuracy": np.mean(model.predict(test.rows) == test.labels), "flash": flash}
 
 
@@ -54,12 +63,18 @@ def flash_for_equal_accuracy(sides):
     return level, *(min(r["flash"] for r in side if r["accuracy"] >= level - SLACK) for side in sides)
 
 
+def accuracies_at(kib, mine, theirs):
+    """emlearn's search always fills its budget, so it gets the best test accuracy of any budget up to this."""
+    rung = LADDER.index(kib)
+    return [100 * mine[rung]["accuracy"], 100 * max(result["accuracy"] for result in theirs[: rung + 1])]
+
+
 def report(results):
     print(f"| Data | {' | '.join(f'{kib} KiB' for kib in SHOWN)} | Both reach | in bytes |\n" + "|---" * 6 + "|")
     accuracies, ratios = [], []
     for name, found in results.items():
-        sides = found["ours"], found["emlearn"]
-        accuracies.append([[100 * side[LADDER.index(kib)]["accuracy"] for side in sides] for kib in SHOWN])
+        sides = found["lutsmith"], found["emlearn"]
+        accuracies.append([accuracies_at(kib, *sides) for kib in SHOWN])
         level, mine, theirs = flash_for_equal_accuracy(sides)
         ratios.append(mine / theirs)
         print(f"| {name} | {pairs(accuracies[-1])} | {100 * level:.1f} | {mine:,} / {theirs:,} |")
@@ -78,16 +93,15 @@ def pairs(accuracies):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="+")
-    parser.add_argument("--peer-results", type=Path, help="a JSON file that keeps emlearn's results between runs")
+    parser.add_argument("--results", type=Path, help="a JSON file of results; only those it lacks are measured")
+    parser.add_argument("--jobs", type=int, help="threads for lutsmith")
     arguments = parser.parse_args()
-    kept = arguments.peer_results
-    peer = json.loads(kept.read_text()) if kept and kept.exists() else {}
-    results = {}
+    kept = arguments.results
+    results = json.loads(kept.read_text()) if kept and kept.exists() else {}
     for data in arguments.data:
-        name, split = Path(data.partition(":")[0]).stem, parts(data)
-        if name not in peer:
-            peer[name] = list(emlearn(*split))
-            if kept:
-                kept.write_text(json.dumps(peer, indent=1))
-        results[name] = {"ours": list(ours(*split)), "emlearn": peer[name]}
+        found, split = results.setdefault(Path(data.partition(":")[0]).stem, {}), parts(data)
+        for side, measured in {"emlearn": emlearn(*split), "lutsmith": ours(*split, arguments.jobs)}.items():
+            found[side] = found.get(side) or list(measured)
+        if kept:
+            kept.write_text(json.dumps(results, indent=1))
     report(results)

@@ -1,4 +1,3 @@
-
 import pytest
 
 from lutsmith.targets.programs import ProgramFailed, run_program
