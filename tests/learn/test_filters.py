@@ -47,7 +47,7 @@ def test_updates_are_adam_on_autograds_gradients(relaxation, hashes, classes, en
     """The kernels leave alone the entries that a batch did not read, as PyTorch's sparse Adam does."""
     examples, thermometer, layer, bits = setting(classes, hashes, relaxation, entries)
     bias, targets = np.arange(classes) % 3, torch.tensor(examples.targets).long()
-    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, settled=1.0), bias)
+    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, slight=0), bias)
     losses = np.concatenate(list(trainer.learn(Lesson(examples, np.arange(100), None, 0.1, 24))))
 
     optimiser, expected = torch.optim.Adam([layer.latents], 0.1), []
@@ -72,7 +72,7 @@ def test_updates_are_adam_on_autograds_gradients(relaxation, hashes, classes, en
 @pytest.mark.parametrize("relaxation", ["soon", "min"])
 def test_dropout_hides_the_same_votes_from_the_loss_and_from_the_gradient(relaxation):
     examples, thermometer, layer, bits = setting(3, 2, relaxation)
-    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, 0.4, 1.0), np.zeros(3, int))
+    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, 0.4, slight=0), np.zeros(3, int))
     (losses,) = trainer.learn(Lesson(examples, np.arange(100), None, 0.1, 100))
 
     places = (10_127 * np.arange(len(layer.wires))[:, None] + np.arange(100)) % DROPOUT_MASKS
@@ -86,13 +86,15 @@ def test_dropout_hides_the_same_votes_from_the_loss_and_from_the_gradient(relaxa
     assert first_moments / 0.1 == pytest.approx(layer.latents.grad.numpy().transpose(1, 2, 0), abs=1e-6)
 
 
-def test_a_row_that_is_sure_of_its_class_changes_nothing():
-    examples, thermometer, layer, _ = setting(2, 2, "soon")
-    trainer = trainer_like(layer, thermometer, examples, Objective("soon", 0.3), np.array([200, 0]))
-    before = trainer.latents.copy()
-    for label, changes in ((0, False), (1, True)):
-        list(trainer.learn(Lesson(examples, np.flatnonzero(examples.targets == label), None, 0.1, 8)))
-        assert (trainer.latents != before).any() == changes
+def test_sampling_the_rows_that_are_sure_of_their_class_keeps_the_gradient_on_average():
+    examples, thermometer, layer, _ = setting(2, 2, "soon", entries=2, rows=20_000)
+    lesson, moments = Lesson(examples, np.flatnonzero(examples.targets == 0), None, 0.1, 10_000), []
+    for slight in (0, 0.25):
+        trainer = trainer_like(layer, thermometer, examples, Objective("soon", 0.05, 0, slight), np.array([60, 0]))
+        (losses,) = trainer.learn(lesson)
+        moments.append(trainer.saved()["moments"][0, :, 0, :2])
+    assert losses.max() < 0.25 and not np.array_equal(*moments)
+    assert np.abs(moments[1] - moments[0]).mean() < 0.04 * np.abs(moments[0]).mean()
 
 
 def three_filters(hashes):

@@ -10,6 +10,7 @@ import typer
 from lutsmith.cli.options import Json
 from lutsmith.cli.output import say
 from lutsmith.cli.search import Cluster, Workers
+from lutsmith.cli.train import Device
 from lutsmith.errors import LutsmithError
 
 
@@ -33,6 +34,7 @@ def reproduce(
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Epochs of each fit.  [default: as in the docs]")] = None,
     synth: Annotated[bool, typer.Option(help="coin: synthesise the weightless models.")] = True,
+    device: Annotated[Device, typer.Option(help="Where lut, soon and uleen train.")] = Device.cpu,
     jobs: Workers = None,
     cluster: Cluster = None,
     as_json: Json = False,
@@ -44,7 +46,7 @@ def reproduce(
     from lutsmith.study.reproduce import reproduce as run_missing
     from lutsmith.study.tables import collect, write_up
 
-    rows, plan = load_rows(experiment), Plan(only or (), model or (), runs, epochs, synth)
+    rows, plan = load_rows(experiment), Plan(only or (), model or (), runs, epochs, synth, device.value)
     with study_folder(output):
         results = Results(output)
         failures = run_missing(rows, plan, results, jobs=jobs, cluster=cluster, report=say)

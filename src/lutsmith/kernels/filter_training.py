@@ -32,7 +32,7 @@ class Filters(NamedTuple):
     reads: int
     relaxation: int
     scale: float  # from votes to logits
-    settled: float  # a row whose own class is more probable than this is left out of the update
+    slight: float  # see `update_weight`
 
 
 class Chunk(NamedTuple):
@@ -51,6 +51,19 @@ class Chunk(NamedTuple):
 def dropout_place(batch: int, groups: int, group: int, table: int) -> int:
     """Where in the ring of random masks a batch's rows start, for one table. Odd steps visit all of the ring."""
     return ((batch * groups + group) * 6_257 + table * 10_127) % DROPOUT_MASKS
+
+
+@inline
+def update_weight(doubt: float, slight: float, batch: int, row: int) -> float:
+    """What a row's gradient is multiplied by, given the probability of the classes that are not its own.
+
+    Most rows have little doubt, and would cost as much as any other. Those with less than `slight` take part only
+    now and then, and count for more when they do, so the expected gradient stays the same.
+    """
+    if doubt >= slight:
+        return 1.0
+    chance = (batch % 65_536 * 27_145 + row * 40_503) % 65_536 + 1  # golden steps, which spread evenly
+    return slight / doubt if chance * slight <= 65_536 * doubt else 0.0
 
 
 @inline
@@ -96,7 +109,7 @@ def _count_votes(
 
 @inline
 def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array, active: Array, scores: Array) -> int:
-    """List the batch's unsettled rows in `active`, with the loss's gradient by their votes in `errors`."""
+    """List the rows that take part in `active`, with the loss's gradient by their votes in `errors`."""
     first, votes = batch * chunk.batch_size, chunk.votes[batch % 2]
     size, classes = min(chunk.batch_size, len(chunk.targets) - first), len(net.bias)
     count = 0
@@ -114,27 +127,26 @@ def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array
             all_odds += errors[count, label]
         if records:
             chunk.losses[first + row] = np.log(all_odds) + net.scale * (best - scores[target])
-        if errors[count, target] <= net.settled * all_odds:
-            errors[count, target] -= all_odds
+        errors[count, target] -= all_odds
+        doubt = -np.float64(errors[count, target]) / all_odds
+        weight = update_weight(doubt, net.slight, chunk.batches_before + batch, row)
+        if weight > 0:
             for label in range(classes):
-                errors[count, label] *= np.float32(net.scale / size) / all_odds
+                errors[count, label] *= np.float32(weight * net.scale / size) / all_odds
             active[count] = first + row
             count += 1
     return count
 
 
 @inline
-def _reached(net: Filters, addresses: Array, masks: Array, table: int, read: int, active: Array, passes: Array) -> None:
-    """Keep in `passes` only the classes whose gradient reaches one read of a Bloom filter."""
-    base, line = table * (len(masks) * net.reads // len(addresses)), table * net.reads
-    for index in range(len(active)):
-        others = 0xFFFF
-        for other in range(net.reads):
-            mask = masks[np.uint64(base + addresses[np.uint64(line + other), active[index]])]
-            others &= 0xFFFF if other == read else mask
-        if net.relaxation == MINIMUM:
-            others |= ~np.int64(masks[np.uint64(base + addresses[np.uint64(line + read), active[index]])])
-        passes[index] &= others
+def _reached(net: Filters, addresses: Array, masks: Array, base: int, table: int, read: int, row: int) -> int:
+    """The classes whose gradient passes to one read of a Bloom filter."""
+    others, line = 0xFFFF, table * net.reads
+    for other in range(1, net.reads):
+        others &= masks[np.uint64(base + addresses[np.uint64(line + other - (other <= read)), row])]
+    if net.relaxation == PRODUCT:
+        return others
+    return others | ~np.int64(masks[np.uint64(base + addresses[np.uint64(line + read), row])])
 
 
 @inline
@@ -146,7 +158,6 @@ def _update(
     group: int,
     errors: Array,
     active: Array,
-    passes: Array,
     gradients: Gradients,
 ) -> None:
     """One step of Adam on some tables, for a group of classes."""
@@ -167,14 +178,12 @@ def _update(
                     add_gradient(gradients, addresses[line, active[index]], error)
                 continue
             for index in range(len(active)):
-                passes[index] = net.kept[np.uint64((place + active[index]) & DROPOUT_MASKS - 1)]
-            if net.relaxation != SUM:
-                _reached(net, addresses, masks, table, read, active, passes)
-            for index in range(len(active)):
-                error = select(
-                    from_mask(passes[index]), load(errors, index * errors.shape[1] + group * LANES, LANES), 0
-                )
-                add_gradient(gradients, addresses[line, active[index]], error)
+                row = active[index]
+                passes = np.int64(net.kept[np.uint64((place + row) & DROPOUT_MASKS - 1)])
+                if net.relaxation != SUM:
+                    passes &= _reached(net, addresses, masks, table * length, table, read, row)
+                error = load(errors, index * errors.shape[1] + group * LANES, LANES)
+                add_gradient(gradients, addresses[line, row], select(from_mask(np.uint16(passes)), error, 0))
         if crowded:
             for address in range(length):
                 used = list_pending(gradients, used, np.uint32(address))
@@ -191,7 +200,7 @@ def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None
     size, count = chunk.batch_size, len(chunk.addresses) // net.reads
     batches = (len(chunk.targets) + size - 1) // size
     errors, scores = np.zeros((size, len(net.masks) * LANES), np.float32), np.empty(len(net.bias), np.int32)
-    active, passes = np.empty(size, np.uint32), np.empty(size, np.uint16)
+    active = np.empty(size, np.uint32)
     found = np.zeros((_NIBBLE, chunk.votes.shape[3] + LANES), np.uint16)
     gradients = new_gradients(net.masks.shape[1] // count)
     while True:
@@ -200,12 +209,12 @@ def train_filters(net: Filters, chunk: Chunk, relay: Array, thread: int) -> None
         if step > batches:
             return
         tables = range(count * part // len(relay), count * (part + 1) // len(relay))
-        unsettled = _errors(net, chunk, step - 1, part == 0, errors, active, scores) if step else 0
+        taking_part = _errors(net, chunk, step - 1, part == 0, errors, active, scores) if step else 0
         rows, votes = range(step * size, min((step + 1) * size, len(chunk.targets))), chunk.votes[step % 2, part]
         votes[:] = 0
         for group in range(len(net.masks)):
-            if unsettled:
-                _update(net, chunk, step - 1, tables, group, errors, active[:unsettled], passes, gradients)
+            if taking_part:
+                _update(net, chunk, step - 1, tables, group, errors, active[:taking_part], gradients)
             _count_votes(net, chunk.addresses, rows, tables, group, chunk.batches_before + step, found, votes)
         finish(relay, step, part)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lutsmith.errors import LutsmithError
 from lutsmith.kernels.tallies import bleached_scores
 from lutsmith.learn.counters import Counter
 from lutsmith.learn.examples import Examples
@@ -13,6 +14,11 @@ _STEP = 1.04  # between thresholds, once that is more than 1
 def most_validation_rows(tables: int, classes: int) -> int:
     """Enough to choose a threshold, and few enough to read in one piece."""
     return int(np.clip((1 << 23) // max(tables, classes), 200, 5000))
+
+
+def check_threshold(counter: Counter, bleach: int | None) -> None:
+    if bleach is not None and bleach > counter.largest:
+        raise LutsmithError(f"no tuple occurs {bleach:,} times in a class; lower bleach to {counter.largest:,} or less")
 
 
 def choose_threshold(counter: Counter, held: Examples, least: int, tolerance: float, threads: int) -> tuple[int, float]:

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import thread_count
-from lutsmith.learn.bleaching import choose_threshold, most_validation_rows
+from lutsmith.learn.bleaching import check_threshold, choose_threshold, most_validation_rows
 from lutsmith.learn.calibration import fit_logit_scale
 from lutsmith.learn.checkpoint import Checkpoint, State, checkpointed
 from lutsmith.learn.counters import MintermCounter
@@ -19,13 +19,22 @@ from lutsmith.learn.examples import Examples
 from lutsmith.learn.minterm_trainer import MintermTrainer
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.random_wiring import RandomlyWired
-from lutsmith.learn.reading import Lesson, Shift, calibration_split, check_shift, random_shifts, usual_epochs
+from lutsmith.learn.reading import (
+    Lesson,
+    Shift,
+    calibration_split,
+    check_shift,
+    class_groups,
+    random_shifts,
+    usual_epochs,
+)
 from lutsmith.learn.tuples import TupleSize, random_tuples
 from lutsmith.model.core import Model, Training
 
 _ROW_BITS = 3200
 _ENOUGH_TABLES = 128
 _PINS_PER_DOUBLING = 0.8  # of the rows
+_READ_WORK = 20  # beside a filter's, since every row takes part in every update
 _NORM_RATES = (0.003, 0.03)  # the paper's, and a higher one for fits of few steps
 _NORM_TRAVEL = 30  # the rate times the steps
 _LAST_RATE = 0.01  # as a share of the first
@@ -93,9 +102,10 @@ class CoinClassifier(RandomlyWired):
         progress.stage("counting", len(seen))
         counter = MintermCounter.empty(bits, wires, examples.classes).plus(seen, thread_count(self.n_jobs), progress)
         threshold = self._threshold(counter, held)
+        check_threshold(counter, self.bleach)
         bank = counter.bank(threshold)
         trainer = MintermTrainer(bits, bank, bank.entries.astype(np.float32))
-        epochs = self.epochs or usual_epochs(len(examples))
+        epochs = self.epochs or usual_epochs(len(examples), _READ_WORK * len(wires) * class_groups(examples))
         with checkpointed(self, examples, rng) as checkpoint:
             model = self._train(trainer, (examples, seen, held), epochs, rng, progress, checkpoint)
         settings = self._settings(settings | {"tuple_size": size, "bleach": threshold, "epochs": epochs})

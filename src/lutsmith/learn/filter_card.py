@@ -47,7 +47,7 @@ class OnCard:
         for start in range(0, len(order), step):
             some, count = slice(start, start + step), min(step, len(order) - start)
             card.launch(hash_rows, _blocks(count * lines), self._codes, rows[some], moves[some], image, pins, addresses)
-            settings = (net.reads, net.relaxation), (net.scale, net.settled)
+            settings = (net.reads, net.relaxation), (net.scale, net.slight)
             chunk = addresses, targets[some], batches_before + start // size, rate
             card.launch_together(train_filters, _blocks(busiest), *self._arrays, *settings, *chunk, *scratch, losses)
             yield card.download(losses)[:count]

@@ -1,9 +1,7 @@
 """What SULEEN and ULEEN share: ensembles of hashed filters, trained by gradient descent and then pruned."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +9,6 @@ from msgspec import Meta
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.adam import STATE_BYTES
-from lutsmith.kernels.filters import LANES
 from lutsmith.kernels.threads import thread_count
 from lutsmith.learn.checkpoint import checkpointed
 from lutsmith.learn.device import Device, check_device
@@ -22,7 +19,7 @@ from lutsmith.learn.filter_trainer import EngineMaker, FilterTrainer, Objective,
 from lutsmith.learn.patches import check_patch, patch_tuples, usual_patch
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.random_wiring import RandomlyWired
-from lutsmith.learn.reading import Shift, check_shift, usual_epochs
+from lutsmith.learn.reading import Shift, check_shift, class_groups, usual_epochs
 from lutsmith.learn.tuples import (
     Entries,
     Hashes,
@@ -40,6 +37,7 @@ from lutsmith.model.core import Model, Training
 _ROW_BITS = 4000
 _ENOUGH_TABLES = 256
 _BUDGET_TABLES = 1024  # entries grow with a budget once it holds this many tables
+_NARROWEST_LOCAL = 6  # pins; an image too small for a patch of so many is read as a table is
 _FIRST_SPREAD = 0.1  # of the latents; from ULEEN's 1, entries that few rows read would keep their random signs
 
 
@@ -65,7 +63,7 @@ class FilterNetwork(RandomlyWired):
     epochs: Count | None = None
     batch_size: Count = 32
     learning_rate: Positive = 0.01
-    logit_scale: Positive | None = None
+    sharpness: Annotated[float, Meta(ge=0.01, le=1e4)] | None = None
     class_weight: Any = None
     device: Device = "cpu"
     checkpoint: Any = None
@@ -73,7 +71,7 @@ class FilterNetwork(RandomlyWired):
     def _relaxation(self) -> Relaxation:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
         """Learn from rows `X` (an array, images or a data frame) and labels `y`.
 
         Rows are drawn in proportion to `sample_weight`. Rows that share a value of `groups` stay together when
@@ -96,28 +94,22 @@ class FilterNetwork(RandomlyWired):
         check_shift(examples, self.shift)
         bits, settings = self._encoding(examples, _ROW_BITS, "distributive")
         submodels = self._submodels(examples, len(bits))
-        teams = [submodels] if self.ensemble == "joint" else [[submodel] for submodel in submodels]
-        threads = thread_count(self.n_jobs)
-        engines = engines_on(self.device, examples, threads)
-        patch = self._patch(examples, max(submodel.tuple_size for submodel in submodels))
-        levels = settings["bits"]
-        tuples = partial(patch_tuples, examples, levels, patch) if patch else partial(random_tuples, len(bits))
-        wirings = [[self._wiring(submodel, tuples, rng) for submodel in team] for team in teams]
-        trainers = [
-            self._trainer(bits, banks, team, examples.classes, engines, rng)
-            for team, banks in zip(teams, wirings, strict=True)
-        ]
-        epochs = self.epochs or usual_epochs(len(examples))
+        reads = self.hashes * sum(submodel.trained for submodel in submodels)
         settings |= {
             "tuple_size": np.squeeze([submodel.tuple_size for submodel in submodels]),
             "entries": np.squeeze([submodel.entries for submodel in submodels]),
-            "patch": patch,
-            "epochs": epochs,
-            "logit_scale": np.squeeze([trainer.objective.logit_scale for trainer in trainers]),
+            "patch": self._patch(examples, max(submodel.tuple_size for submodel in submodels)),
+            "epochs": self.epochs or usual_epochs(len(examples), reads * class_groups(examples) + len(bits) // 2),
+            # More classes need a wider lead.
+            "sharpness": self.sharpness or round(1 + math.log(examples.classes) / 2, 2),
         }
+        teams = [submodels] if self.ensemble == "joint" else [[submodel] for submodel in submodels]
         prunes = any(submodel.kept < submodel.trained for submodel in submodels)
         kept = [[submodel.kept for submodel in team] for team in teams] if prunes else None
-        schedule = Schedule(epochs, self.learning_rate, self.batch_size, self.shift, kept, threads)
+        threads = thread_count(self.n_jobs)
+        engines = engines_on(self.device, examples, threads)
+        trainers = [self._trainer(team, examples, bits, settings, engines, rng) for team in teams]
+        schedule = Schedule(settings["epochs"], self.learning_rate, self.batch_size, self.shift, kept, threads)
         run = FilterRun(trainers, examples, schedule, rng, progress)
         with checkpointed(self, examples, rng) as checkpoint:
             run.train(checkpoint)
@@ -126,13 +118,15 @@ class FilterNetwork(RandomlyWired):
     def _shapes(self, examples: Examples, bit_count: int) -> tuple[Array, Array]:
         """Each submodel's tuple size and entries. More rows can fill wider tuples and longer tables."""
         sizes, lengths = np.broadcast_arrays(_listed(self.tuple_size), _listed(self.entries))
-        digits = round(np.clip(math.log2(len(examples)) / 2 - 1, 4, 10))
+        # Pixels lose too much when many of them are hashed to one address; the levels of a few columns do not.
+        is_local = self.patch != 0 and usual_patch(examples, _NARROWEST_LOCAL) > 0
+        digits = round(np.clip(math.log2(len(examples)) / 2 - 1 - is_local, 4, 10))
         if self.table_size is not None:
             # Many short tables do better than a few long ones, but take longer to train.
             room = self._budget() / (examples.classes * len(sizes))
             length = min(max(16, room / _BUDGET_TABLES), room / 8)
             digits = int(math.log2(np.clip(length, 2, MAX_ENTRIES)))
-        usual = max(digits, min(round(1 + 0.75 * math.log2(len(examples))), digits + 7))
+        usual = max(digits, min(round(1 + 0.75 * math.log2(len(examples))), digits + (2 if is_local else 7)))
         sizes = np.where(sizes, sizes, min(usual, bit_count))
         return sizes, np.where(lengths, lengths, 1 << np.minimum(digits, sizes))
 
@@ -147,7 +141,7 @@ class FilterNetwork(RandomlyWired):
             kept = 1 + spare * trained // (trained @ lengths)
             trained = np.maximum(trained, np.ceil(kept / (1 - self.prune)).astype(int))
         remedy = "lower entries, bits or table_size"
-        state = int(trained.sum()) * int(lengths.max()) * -(-examples.classes // LANES) * STATE_BYTES
+        state = int(trained.sum()) * int(lengths.max()) * class_groups(examples) * STATE_BYTES
         check_limit(state, MAX_TRAINING_BYTES, "bytes of memory for training", remedy)
         check_limit(int(trained.sum()), MAX_TABLES, "tables", "raise entries, or lower table_size")
         return [Submodel(*row) for row in np.column_stack([sizes, lengths, trained, kept]).tolist()]
@@ -159,26 +153,28 @@ class FilterNetwork(RandomlyWired):
             check_patch(examples, self.patch, tuple_size)
         return self.patch
 
-    def _wiring(self, submodel: Submodel, tuples: Callable[..., Array], rng: np.random.Generator) -> Wiring:
-        size, entries, tables, _ = submodel
-        return Wiring(tuples(size, tables, rng), random_hashes(self.hashes, size, entries, rng), entries)
-
     def _trainer(
         self,
-        bits: Bits,
-        wirings: list[Wiring],
         team: list[Submodel],
-        classes: int,
+        examples: Examples,
+        bits: Bits,
+        settings: dict[str, Any],
         engines: EngineMaker,
         rng: np.random.Generator,
     ) -> FilterTrainer:
-        shape = (sum(submodel.trained for submodel in team), max(submodel.entries for submodel in team), classes)
+        wirings = []
+        for size, entries, tables, _ in team:
+            if settings["patch"]:
+                wires = patch_tuples(examples, settings["bits"], settings["patch"], size, tables, rng)
+            else:
+                wires = random_tuples(len(bits), size, tables, rng)
+            wirings.append(Wiring(wires, random_hashes(self.hashes, size, entries, rng), entries))
+        shape = (sum(each.trained for each in team), max(each.entries for each in team), examples.classes)
         latents = (rng.random(shape, np.float32) * 2 - 1) * _FIRST_SPREAD
-        # Chance moves a score by about the square root of its votes, and more classes need a wider lead.
-        votes = sum(submodel.kept for submodel in team) * (self.hashes if self._relaxation() == "soon" else 1)
-        scale = self.logit_scale or float(f"{(1 + math.log(classes) / 2) / math.sqrt(votes):.3g}")
-        objective = Objective(self._relaxation(), scale, self.dropout)
-        return FilterTrainer(bits, wirings, latents, np.zeros(classes, np.int64), objective, engines)
+        # Chance moves a score by about the square root of its votes.
+        votes = sum(each.kept for each in team) * (self.hashes if self._relaxation() == "soon" else 1)
+        objective = Objective(self._relaxation(), settings["sharpness"] / math.sqrt(votes), self.dropout)
+        return FilterTrainer(bits, wirings, latents, np.zeros(examples.classes, np.int64), objective, engines)
 
 
 def _listed(setting: Any) -> list[int]:

@@ -30,7 +30,7 @@ class Objective(NamedTuple):
     relaxation: Relaxation
     logit_scale: float
     dropout: float = 0.0  # of each filter's output, for each class
-    settled: float = 0.99  # rows that are surer than this of their class are not worth an update
+    slight: float = 0.25  # rows with less doubt than this are sampled; see `update_weight`
 
 
 class Engine(Protocol):
@@ -83,7 +83,7 @@ class FilterTrainer:
         self.bits, self.wirings, self.bias, self.objective = bits, wirings, bias, objective
         self._shape, self._engines, self._batches = latents.shape, engines, 0
         self._reads = len(latents) * len(wirings[0].hashes)
-        relaxation, logit_scale, dropout, settled = objective
+        relaxation, logit_scale, dropout, slight = objective
         scale = logit_scale / (1 - dropout)
         gaps = np.arange(min(int(_FAINTEST_LOGIT / scale), self._reads + int(np.ptp(bias)) + 1) + 1)
         state = new_state(latents.reshape(-1, latents.shape[2]))
@@ -99,7 +99,7 @@ class FilterTrainer:
             reads=len(wirings[0].hashes),
             relaxation=_RELAXATIONS[relaxation],
             scale=float(scale),
-            settled=float(settled),
+            slight=float(slight),
         )
         self._engine = engines(net, bits, wirings)
 

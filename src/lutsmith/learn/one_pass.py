@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from lutsmith.errors import LutsmithError
 from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.threads import thread_count
 from lutsmith.learn.bleaching import choose_threshold, most_validation_rows, scores_at
@@ -69,6 +70,8 @@ class OnePass(RandomlyWired):
         self.check_parameters()
         with Progress(self.verbose) as progress:
             if hasattr(self, "model_"):
+                if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                    raise LutsmithError("`classes` differs from the labels of the first call; use fit to start again")
                 rows, inputs = self._rows_to_predict(X), self.model_.inputs
                 model = self._continue(self._examples(rows, y, None, None, self.classes_, inputs), progress)
             else:

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from lutsmith.errors import LutsmithError
-from lutsmith.kernels.filters import hash_taps, hash_tuples, new_addresses
+from lutsmith.kernels.filters import LANES, hash_taps, hash_tuples, new_addresses
 from lutsmith.kernels.minterms import read_tuples
 from lutsmith.kernels.planes import BLOCK, block_count, encode, new_planes
 from lutsmith.kernels.rows import shift_images
@@ -24,6 +24,7 @@ from lutsmith.model.compiled import bit_tests, plane_wires
 
 Shift = Annotated[int, Meta(ge=0, le=1000)]
 
+_USUAL_WORK = 4_000_000_000  # reads in a fit whose epochs are not given: some ten seconds
 _CHUNK_READS = 1 << 21  # between returns to Python, which bounds memory and the wait for Ctrl-C
 
 
@@ -43,9 +44,17 @@ def chunk_rows(reads: int, rows: int, batch_size: int = 1) -> int:
     return min(rows, max(1, wanted // batch_size) * batch_size)
 
 
-def usual_epochs(rows: int) -> int:
-    """The Soon paper's 240 for small data, and fewer as rows become plentiful."""
-    return int(np.clip(1_200_000 // rows, 6, 240))
+def class_groups(examples: Examples) -> int:
+    """The kernels work on a group of classes at a time."""
+    return -(-examples.classes // LANES)
+
+
+def usual_epochs(rows: int, row_work: int = 1) -> int:
+    """The Soon paper's 240 for small data, and fewer as rows become plentiful or costly.
+
+    `row_work` is a row's cost, in reads of a filter.
+    """
+    return int(min(np.clip(1_200_000 // rows, 6, 240), max(3, _USUAL_WORK // (rows * row_work))))
 
 
 def calibration_split(examples: Examples, rng: np.random.Generator) -> tuple[Examples, Examples]:

@@ -41,13 +41,14 @@ class SoonClassifier(FilterNetwork):
     shift : int, default=0
         Move each training image by up to this many pixels each way. `X` must have the images' shape.
     epochs : int, optional
-        Passes over the rows: 240 for up to 5,000 rows, and down to 6 for many more.
+        Passes over the rows: 240 for up to 5,000 rows, and down to 3 for many more or for a large network.
     batch_size : int, default=32
     learning_rate : float, default=0.01
         Adam's first rate. It falls tenfold after each third of the epochs.
-    logit_scale : float, optional
-        Multiplies scores in the training loss. Lower values regularise more. `predict_proba` has a scale of
-        its own, fitted to rows that the model had not yet seen.
+    sharpness : float, optional
+        The training loss multiplies scores by this over the square root of a class's votes. Lower values
+        regularise more. It is 1.35 for two classes and 2.15 for ten. `predict_proba` has a scale of its own,
+        fitted to rows that the model had not yet seen.
     class_weight : "balanced" or dict, optional
         Rows are drawn in proportion to their class's weight.
     device : {"cpu", "cuda"}, default="cpu"

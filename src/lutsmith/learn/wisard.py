@@ -37,6 +37,7 @@ class WisardClassifier(OnePass):
     def _empty_counter(self, examples: Examples, rng: np.random.Generator) -> tuple[MintermCounter, dict[str, Any]]:
         bits, settings = self._encoding(examples, ROW_BITS, "distributive")
         wires = self._wires(examples, bits, rng)
+        self._check_budget(wires.shape[1] + examples.classes, "one minterm")
         return MintermCounter.empty(bits, wires, examples.classes), settings
 
 

@@ -1,13 +1,16 @@
 """The papers' experiments, as the data files in `settings/` describe them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
 from lutsmith.data import Options, Part, load_dataset
 from lutsmith.data.downloads import cache_folder, fetch
+from lutsmith.data.parts import group_numbers
 from lutsmith.data.splits import hold_out
 from lutsmith.errors import LutsmithError
 
@@ -20,7 +23,7 @@ class Cell(msgspec.Struct, forbid_unknown_fields=True):
     method: str
     name: str = ""  # its heading, if not the method's usual one
     settings: dict[str, Any] = {}
-    runs: int = 10
+    runs: int = 0  # if not the row's
     published: float | None = None  # accuracy, in percent
     published_luts: int | None = None
     published_flip_flops: int | None = None
@@ -30,7 +33,8 @@ class Cell(msgspec.Struct, forbid_unknown_fields=True):
 class Row(msgspec.Struct, forbid_unknown_fields=True):
     name: str
     data: str
-    cells: list[Cell]
+    cells: list[Cell] = []
+    runs: int = 10
     settings: dict[str, Any] = {}  # for every cell, unless it has its own
     needs: str | None = None  # a large file that is downloaded only if the row is asked for by name
 
@@ -43,14 +47,17 @@ class Row(msgspec.Struct, forbid_unknown_fields=True):
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     rows: list[Row]
+    cells: list[Cell] = []  # for the rows that list none
 
 
 def load_rows(experiment: str) -> list[Row]:
-    rows = msgspec.toml.decode((files(__package__) / "settings" / f"{experiment}.toml").read_bytes(), type=_File).rows
-    for row in rows:
-        for cell in row.cells:
-            cell.settings = row.settings | cell.settings
-    return rows
+    file = msgspec.toml.decode((files(__package__) / "settings" / f"{experiment}.toml").read_bytes(), type=_File)
+    for row in file.rows:
+        row.cells = [
+            msgspec.structs.replace(cell, settings=row.settings | cell.settings, runs=cell.runs or row.runs)
+            for cell in row.cells or file.cells
+        ]
+    return file.rows
 
 
 def check_names(wanted: Sequence[str], known: Sequence[str], what: str) -> None:
@@ -62,9 +69,16 @@ def check_names(wanted: Sequence[str], known: Sequence[str], what: str) -> None:
 def load_parts(data: str) -> tuple[Part, Part]:
     """Training and test rows."""
     if data == _CLIPS:
-        # The official test clips alone. A file's name starts with its speaker, and no speaker is on both sides.
-        clips = fetch("kws", "speech_commands_test_set_v0.02.tar.gz")
-        return hold_out(load_dataset(clips, Options(group="1", features="mfcc")).train, 0.2, 0)
+        return _split_clips()
     dataset = load_dataset(data)
     assert dataset.test is not None
     return dataset.train, dataset.test
+
+
+def _split_clips() -> tuple[Part, Part]:
+    """The official test clips of Speech Commands, with a fifth held out. No speaker is on both sides."""
+    clips = load_dataset(fetch("kws", "speech_commands_test_set_v0.02.tar.gz"), Options(features="mfcc")).train
+    assert clips.files is not None
+    # Names are SPEAKER_nohash_N, or WORD_SPEAKER_nohash_N for unknown words. Silences have only a number.
+    speakers = [PurePath(file).name.partition("_nohash_")[0].rpartition("_")[2] for file in clips.files]
+    return hold_out(replace(clips, groups=group_numbers(speakers)), 0.2, 0)

@@ -23,7 +23,8 @@ class Fit(NamedTuple):
 def build(method: str, settings: Settings, seed: int, n_jobs: int | None = 1) -> Any:
     """An estimator that is ready to fit. Anything that it could not accept is refused now."""
     if method not in BASELINES:
-        return make_estimator(method, seed=seed, n_jobs=n_jobs, settings=settings).set_params(verbose=False)
+        budgets = {name: settings[name] for name in ("table_size", "flash", "luts") if name in settings}
+        return make_estimator(method, seed=seed, n_jobs=n_jobs, settings=settings, **budgets).set_params(verbose=False)
     import lutsmith.torch
 
     estimator = getattr(lutsmith.torch, BASELINES[method])(random_state=seed, n_jobs=n_jobs, verbose=False)

@@ -16,6 +16,8 @@ from lutsmith.study.experiments import Cell, Row, check_names, load_parts
 from lutsmith.study.fits import Settings, build, fit
 from lutsmith.study.workers import open_pool
 
+_ON_CARD = ("lut", "soon", "uleen")
+
 
 class Run(msgspec.Struct, frozen=True):
     """Everything that decides a result."""
@@ -46,6 +48,7 @@ class Plan(NamedTuple):
     runs: int | None = None
     epochs: int | None = None
     synthesis: bool = True
+    device: str = "cpu"  # for the methods that have GPU kernels
 
     def runs_of(self, row: Row, cell: Cell) -> list[Run]:
         settings = cell.settings | ({"epochs": self.epochs} if self.epochs and "epochs" in cell.settings else {})
@@ -97,7 +100,7 @@ def reproduce(
         with open_pool(parts, jobs, cluster) as pool:
             while runs or len(pool):
                 while runs and pool.has_room:
-                    pool.submit(runs[0], _measure, runs.pop(0))
+                    pool.submit(runs[0], _measure, runs.pop(0), plan.device)
                 run, result = pool.next_result()
                 results.put(result)
                 report(f"{data}, {run.method}, seed {run.seed}: {result.accuracy:.2%}; {len(runs) + len(pool)} to go")
@@ -121,8 +124,9 @@ def _missing(rows: list[Row], plan: Plan, results: Results, report: Callable[[st
     return missing
 
 
-def _measure(parts: tuple[Part, Part], run: Run) -> Result:
-    estimator, accuracy, size, epochs = fit(build(run.method, run.settings, run.seed), *parts)
+def _measure(parts: tuple[Part, Part], run: Run, device: str) -> Result:
+    settings = run.settings | ({"device": device} if device != "cpu" and run.method in _ON_CARD else {})
+    estimator, accuracy, size, epochs = fit(build(run.method, settings, run.seed), *parts)
     area = {} if run.circuit is None else _area(estimator.model_, run.circuit)
     return Result(run, accuracy, size, epochs, **area)
 

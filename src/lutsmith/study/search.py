@@ -24,7 +24,7 @@ from lutsmith.study.workers import Pool
 _ENOUGH_VALIDATION_ROWS = 1000  # small data is split several times to come closer to this
 _MOST_SPLITS = 5
 _GLANCE = 4  # a trial first gets one part in so many of its training
-_REFUSALS_PER_TRIAL = 10  # settings that the data cannot take cost nothing, but the search must end
+_REFUSALS_PER_TRIAL = 4  # repeats and settings that the data cannot take cost little, but the search must end
 
 
 class Found(NamedTuple):
@@ -65,38 +65,71 @@ def search(
         math.prod(part.rows.shape[1:]),
         part.rows.shape[1:3] if part.rows.ndim > 2 else None,
     )
-    name = (
-        f"{method}-{joblib.hash((sorted(fixed.items()), seed, part.rows, part.labels, part.groups), coerce_mmap=True)}"
-    )
+    identity = (sorted(fixed.items()), seed, part.rows, part.labels, part.groups)
+    name = f"{method}-{joblib.hash(identity, coerce_mmap=True)}"
     with _opened(database, name, seed) as study:
-        done = len(study.get_trials(False, [TrialState.COMPLETE, TrialState.PRUNED]))
-        tried = [trial.user_attrs["settings"] for trial in study.trials if _is_settled(trial)]
-        refusals: list[str] = []
-        while len(pool) or (done < trials and len(refusals) < _REFUSALS_PER_TRIAL * trials):
-            while pool.has_room and done + len(pool) < trials:
-                trial = study.ask()
-                tried.append(suggest(trial, method, problem) if fixed in tried else fixed)
-                trial.set_user_attr("settings", tried[-1])
-                pool.submit((trial, True), _validate, _Job(method, tried[-1], seed, True))
+        course = _Course(study, method, problem, trials, report)
+        while True:
+            while pool.has_room and (trial := course.next_trial(running=len(pool))):
+                pool.submit((trial, True), _validate, _Job(method, trial.user_attrs["settings"], seed, True))
+            if not len(pool):
+                return course.best()
             (trial, glance), outcome = pool.next_result()
-            settings = trial.user_attrs["settings"]
             if isinstance(outcome, str):
-                refusals.append(outcome)
-                trial.set_user_attr("refusal", outcome)
-                study.tell(trial, state=TrialState.FAIL)
-                if len(refusals) >= _REFUSALS_PER_TRIAL * trials:
-                    trials = 0
+                course.refuse(trial, outcome)
             elif glance and _is_promising(trial, outcome):
-                pool.submit((trial, False), _validate, _Job(method, settings, seed, False))
+                pool.submit((trial, False), _validate, _Job(method, trial.user_attrs["settings"], seed, False))
             else:
-                study.tell(trial, None if glance else outcome, TrialState.PRUNED if glance else TrialState.COMPLETE)
-                done += 1
-                chosen = " ".join(f"{key}={value}" for key, value in settings.items() if key not in fixed)
-                report(f"trial {done}: {outcome:.2%}{', stopped early,' * glance} with {chosen or 'the defaults'}")
-        completed = len(study.get_trials(False, [TrialState.COMPLETE]))
+                course.finish(trial, outcome, stopped_early=glance)
+
+
+class _Course:
+    """The trials of one search, and how many are still to come."""
+
+    def __init__(
+        self, study: optuna.Study, method: str, problem: Problem, trials: int, report: Callable[[str], None]
+    ) -> None:
+        self._study, self._method, self._problem, self._trials, self._report = study, method, problem, trials, report
+        self._done = len(study.get_trials(False, [TrialState.COMPLETE, TrialState.PRUNED]))
+        self._tried = [trial.user_attrs["settings"] for trial in study.trials if _is_settled(trial)]
+        self._refusals = 0
+
+    def next_trial(self, running: int) -> optuna.Trial | None:
+        """One whose settings are new, unless there are enough or none can be found."""
+        fixed = self._problem.fixed
+        while self._done + running < self._trials and self._refusals < _REFUSALS_PER_TRIAL * self._trials:
+            trial = self._study.ask()
+            settings = suggest(trial, self._method, self._problem) if fixed in self._tried else fixed
+            trial.set_user_attr("settings", settings)
+            if settings not in self._tried:
+                self._tried.append(settings)
+                return trial
+            self.refuse(trial, "they were tried before")
+        return None
+
+    def refuse(self, trial: optuna.Trial, reason: str) -> None:
+        self._refusals += 1
+        trial.set_user_attr("refusal", reason)
+        self._study.tell(trial, state=TrialState.FAIL)
+
+    def finish(self, trial: optuna.Trial, accuracy: float, stopped_early: bool) -> None:
+        settings = trial.user_attrs["settings"]
+        if stopped_early:
+            self._study.tell(trial, state=TrialState.PRUNED)
+        else:
+            self._study.tell(trial, accuracy)
+        self._done += 1
+        chosen = " ".join(f"{key}={value}" for key, value in settings.items() if key not in self._problem.fixed)
+        outcome = f"{accuracy:.2%}{', stopped early,' * stopped_early}"
+        self._report(f"trial {self._done}: {outcome} with {chosen or 'the defaults'}")
+
+    def best(self) -> Found:
+        completed = len(self._study.get_trials(False, [TrialState.COMPLETE]))
         if not completed:
-            raise LutsmithError(f"none of the settings tried can work: {refusals[0]}")
-        return Found(study.best_trial.user_attrs["settings"], study.best_value, completed, done - completed)
+            reason = next(trial.user_attrs["refusal"] for trial in self._study.trials if "refusal" in trial.user_attrs)
+            raise LutsmithError(f"none of the settings tried can work: {reason}")
+        best = self._study.best_trial
+        return Found(best.user_attrs["settings"], self._study.best_value, completed, self._done - completed)
 
 
 @contextmanager

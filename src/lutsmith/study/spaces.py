@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from optuna import Trial
 
 from lutsmith.model.sizes import parse_size
@@ -22,77 +21,74 @@ class Problem(NamedTuple):
 
 
 class _Chooser:
-    """Draws the settings that the user has left open."""
+    """Draws the settings that the user has left open.
+
+    Each may also keep its default. Defaults are good, and few points of the whole space come near them.
+    """
 
     def __init__(self, trial: Trial, problem: Problem) -> None:
         self.trial, self.problem, self.settings = trial, problem, dict(problem.fixed)
 
+    def varies(self, name: str) -> bool:
+        return name not in self.problem.fixed and bool(self.trial.suggest_categorical(f"vary {name}", (False, True)))
+
     def whole(self, name: str, least: int, most: int, log: bool = False) -> None:
-        if name not in self.settings:
+        if self.varies(name):
             self.settings[name] = self.trial.suggest_int(name, least, max(least, most), log=log)
 
     def one_of(self, name: str, *choices: str | float) -> None:
-        if name not in self.settings:
-            self.settings[name] = self.trial.suggest_categorical(name, choices)
-
-    def tenths(self, name: str, most: int) -> None:
-        if name not in self.settings:
-            self.settings[name] = self.trial.suggest_int(f"{name} in tenths", 0, most) / 10
+        if (
+            name not in self.problem.fixed
+            and (choice := self.trial.suggest_categorical(name, (None, *choices))) is not None
+        ):
+            self.settings[name] = choice
 
     def real(self, name: str, least: float, most: float) -> None:
-        if name not in self.settings:
+        if self.varies(name):
             self.settings[name] = float(f"{self.trial.suggest_float(name, least, most, log=True):.2g}")
+
+    def dropout(self) -> None:
+        if self.varies("dropout"):
+            self.settings["dropout"] = self.trial.suggest_int("dropout in tenths", 0, 8) / 10
 
     def shift(self) -> None:
         if self.problem.image:
-            self.whole("shift", 0, 1)
+            self.one_of("shift", 1)
 
     def tuples(self, widest: int) -> None:
         most = max(8, min(32, 8000 // self.problem.features))
         self.whole("bits", most // 4, most, log=True)
         self.one_of("thermometer", "distributive", "gaussian", "linear")
-        self.whole("tuple_size", 2, widest, log=True)
+        self.whole("tuple_size", 2, widest)
 
     def filters(self, widest: int) -> None:
         self.tuples(widest)
         self.whole("hashes", 1, 4)
-        if "entries" in self.settings:
+        if not self.varies("entries"):
             return
         least, most = 1, 13
         if size := self.settings.get("table_size"):
             per_class = max(1, 8 * parse_size(size) // self.problem.classes)
             most = max(1, min(16, int(math.log2(per_class / _FEWEST_TABLES))))
             least = max(1, min(most, math.ceil(math.log2(per_class / _MOST_TABLES))))
-        digits, pins = self.trial.suggest_int("log2 entries", least, most), self.settings["tuple_size"]
+        digits, pins = self.trial.suggest_int("log2 entries", least, most), self.settings.get("tuple_size")
         self.settings["entries"] = 1 << (min(digits, pins) if isinstance(pins, int) else digits)
-
-    def logit_scale(self) -> None:
-        """Drawn relative to the spread of a score, so that what trials teach carries over to other shapes."""
-        settings, (_, classes, features, _) = self.settings, self.problem
-        if "logit_scale" in settings:
-            return
-        if size := settings.get("table_size"):
-            tables = 8 * parse_size(size) / classes / np.mean(settings["entries"] or 2)
-        else:
-            tables = features * (settings["bits"] or 1) / np.mean(settings["tuple_size"] or 1)
-        spread = math.sqrt(max(1, tables) * settings["hashes"])
-        settings["logit_scale"] = float(f"{self.trial.suggest_float('sharpness', 0.5, 8, log=True) / spread:.2g}")
 
 
 def _trained_filters(choose: _Chooser) -> None:
     """The Soon paper's n, K, L and dropout, and what it leaves unsaid."""
     choose.filters(28)
-    choose.tenths("dropout", 8)
-    choose.logit_scale()
+    choose.dropout()
+    choose.real("sharpness", 0.5, 8)
     choose.shift()
-    if choose.problem.image and "patch" not in choose.settings:
+    if choose.problem.image and choose.varies("patch"):
         choose.settings["patch"] = max(choose.problem.image) * choose.trial.suggest_int("patch in sixths", 0, 4) // 6
 
 
 def _learned_wiring(choose: _Chooser) -> None:
     """It makes these choices itself, from shorter fits than a trial's."""
     choose.real("sharpness", 0.5, 32)
-    choose.one_of("augment", True, False)
+    choose.one_of("augment", False)
     choose.one_of("differences", True, False)
 
 
@@ -104,14 +100,14 @@ def _coin(choose: _Chooser) -> None:
 
 def _perceptron(choose: _Chooser) -> None:
     choose.whole("layers", 1, 6, log=True)
-    choose.tenths("dropout", 8)
+    choose.dropout()
     choose.real("learning_rate", 0.001, 0.05)
     choose.shift()
 
 
 def _deepshift(choose: _Chooser) -> None:
     _perceptron(choose)
-    choose.one_of("variant", "q", "ps")
+    choose.one_of("variant", "ps")
 
 
 _SPACES: dict[str, Callable[[_Chooser], None]] = {

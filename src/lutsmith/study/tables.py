@@ -90,11 +90,17 @@ def _beside(measured: str, published: float | None) -> str:
     return measured if published is None else f"{measured} [{published:g}]"
 
 
+def _unused(figure: Figure) -> str:
+    """The size of a model that left much of its budget unused."""
+    size = max((result.table_bytes for result in figure.results), default=0)
+    return f" in {format_size(size)}" if 0 < size < 0.8 * parse_size(figure.cell.settings["table_size"]) else ""
+
+
 def _soon_table(figures: list[Figure]) -> tuple[str, _Panels]:
     names = list(_grouped(figures, lambda figure: figure.name))
     lines, panels = [], _Panels()
     for title, some in _grouped(figures, lambda figure: figure.row.name).items():
-        cells = {figure.name: _beside(figure.measured(), figure.cell.published) for figure in some}
+        cells = {figure.name: _beside(figure.measured() + _unused(figure), figure.cell.published) for figure in some}
         sizes = dict.fromkeys(figure.cell.settings["table_size"] for figure in some)
         lines.append([title, " / ".join(sizes), *(cells.get(name, "") for name in names)])
     uci = _grouped((figure for figure in figures if figure.row.data in _UCI), lambda figure: figure.name)

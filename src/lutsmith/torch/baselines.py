@@ -64,7 +64,10 @@ class _Perceptron(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from an array of numbers or of images. No rows are held back, so `groups` has no effect."""
         self.check_parameters()
-        X, y = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
+        try:
+            X, y = validate_data(self, X, y, allow_nd=True, ensure_min_samples=2)
+        except ValueError as error:
+            raise LutsmithError(f"a baseline takes only numbers, with none missing: {error}") from None
         if self.shift and X.ndim < 3:
             raise LutsmithError("shift needs images; give X the shape [rows, height, width] or set shift=0")
         self.classes_, targets = np.unique(y, return_inverse=True)

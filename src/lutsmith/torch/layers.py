@@ -59,6 +59,8 @@ class Thermometer(nn.Module):
             self.register_buffer(name, torch.tensor(array.astype(np.int64)))
 
     def forward(self, rows: Tensor) -> Tensor:
+        if rows.shape[1:].numel() != len(self.low):
+            raise LutsmithError(f"this thermometer reads rows of {len(self.low)} values, not {list(rows.shape[1:])}")
         values = rows.flatten(1).double()
         codes = (values * 2.0 ** self.exponents.double()).round() - self.offsets
         codes = torch.where(values.isnan(), self.blank, codes.clamp(self.low, self.high))[:, self.columns]

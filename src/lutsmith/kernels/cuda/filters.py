@@ -12,13 +12,14 @@ from numba import cuda
 
 from lutsmith.kernels.adam import BETA1, BETA2, TINY, corrected
 from lutsmith.kernels.cuda.card import CardArray, card_inline, card_kernel
-from lutsmith.kernels.filter_training import DROPOUT_MASKS, MINIMUM, SUM, dropout_place
+from lutsmith.kernels.filter_training import DROPOUT_MASKS, MINIMUM, SUM, dropout_place, update_weight
 from lutsmith.kernels.filters import LANES
 
 TABLES_PER_COUNT = 16  # whose votes one thread adds up
 
 _corrected = card_inline(corrected.py_func)  # type: ignore[attr-defined]
 _dropout_place = card_inline(dropout_place.py_func)  # type: ignore[attr-defined]
+_update_weight = card_inline(update_weight.py_func)  # type: ignore[attr-defined]
 _real: Any = np.float32
 
 
@@ -79,10 +80,10 @@ def _count_votes(net: Any, addresses: CardArray, batch: int, votes: CardArray) -
 
 @card_inline
 def _errors(
-    net: Any, targets: CardArray, votes: CardArray, errors: CardArray, active: CardArray, losses: CardArray
+    net: Any, batch: int, targets: CardArray, votes: CardArray, errors: CardArray, active: CardArray, losses: CardArray
 ) -> None:
-    """Mark the unsettled rows, with the loss's gradient by their votes in `errors`, and empty `votes`."""
-    (_, _, bias, odds), _, (scale, settled) = net
+    """Mark the rows that take part, with the loss's gradient by their votes in `errors`, and empty `votes`."""
+    (_, _, bias, odds), _, (scale, slight) = net
     for row in range(cuda.grid(1), len(targets), cuda.gridsize(1)):
         best, all_odds, target = -(2**31), _real(0), targets[row]
         for label in range(len(bias)):
@@ -93,10 +94,11 @@ def _errors(
             all_odds += errors[row, label]
             votes[row, label] = 0
         losses[row] = math.log(all_odds) + scale * own_gap
-        active[row] = float(errors[row, target]) <= settled * float(all_odds)
         errors[row, target] -= all_odds
+        weight = _update_weight(-np.float64(errors[row, target]) / np.float64(all_odds), slight, batch, row)
+        active[row] = weight > 0
         for label in range(len(bias)):
-            errors[row, label] *= _real(scale / len(targets)) / all_odds
+            errors[row, label] *= _real(weight * scale / len(targets)) / all_odds
 
 
 @card_inline
@@ -178,14 +180,14 @@ def train_filters(
     """Learn a chunk of rows in batches of `len(votes)`.
 
     The first arguments are the fields of `Filters`, with `filtering` for its reads and relaxation and `loss` for
-    its scale and settled probability. `votes` starts and ends as zeros, and `sums` as NaN.
+    its scale and slight doubt. `votes` starts and ends as zeros, and `sums` as NaN.
     """
     grid, net, size = cuda.cg.this_grid(), ((state, kept, bias, odds), filtering, loss), len(votes)
     for first in range(0, len(targets), size):
         batch, last = batches_before + first // size, min(first + size, len(targets))
         _count_votes(net, addresses[first:last], batch, votes)
         grid.sync()
-        _errors(net, targets[first:last], votes, errors, active, losses[first:last])
+        _errors(net, batch, targets[first:last], votes, errors, active, losses[first:last])
         grid.sync()
         _update(net, addresses[first:last], batch, rate, errors, active, sums)
         grid.sync()
