@@ -47,14 +47,14 @@ def new_gradients(length: int) -> Gradients:
 
 
 @inline
-def add_gradient(gradients: Gradients, address: int, gradient: Any) -> None:
+def add_gradient(gradients: Gradients, address: Any, gradient: Any) -> None:
     sums, pending, _ = gradients
     pending[address] = 1
     store(sums, address * LANES, load(sums, address * LANES, LANES) + gradient)
 
 
 @inline
-def list_pending(gradients: Gradients, used: int, address: int) -> int:
+def list_pending(gradients: Gradients, used: int, address: Any) -> int:
     """List an address if it has a gradient and is not yet listed. Returns the new length of the list.
 
     Doing this while adding gradients would make each addition wait for the one before.

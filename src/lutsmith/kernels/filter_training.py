@@ -4,7 +4,7 @@ Adam runs only on the entries that a batch read. Threads share the tables betwee
 integer votes, so the result is the same for any number of them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -139,7 +139,7 @@ def _errors(net: Filters, chunk: Chunk, batch: int, records: bool, errors: Array
 
 
 @inline
-def _reached(net: Filters, addresses: Array, masks: Array, base: int, table: int, read: int, row: int) -> int:
+def _reached(net: Filters, addresses: Array, masks: Array, base: int, table: int, read: int, row: int) -> Any:
     """The classes whose gradient passes to one read of a Bloom filter."""
     others, line = 0xFFFF, table * net.reads
     for other in range(1, net.reads):

@@ -134,14 +134,13 @@ def train_minterms(net: Network, found: Array, targets: Array, step: Step) -> fl
                 for row in range(len(wanted)):
                     hits[count] = row
                     count += found[table, first + row] >= 0
+                base = net.starts[table]
                 for index in range(count):
                     minterm = found[table, first + hits[index]]
                     fetch_entry(state, minterm)
                     error = load(errors, (hits[index] * groups + group) * LANES, LANES)
-                    add_gradient(gradients, np.uint32(minterm - net.starts[table]), error)
+                    add_gradient(gradients, np.uint32(minterm - base), error)
                 for index in range(count):
-                    used = list_pending(
-                        gradients, used, np.uint32(found[table, first + hits[index]] - net.starts[table])
-                    )
-                descend(state, masks, net.starts[table], gradients, used, size, epsilon, 0)
+                    used = list_pending(gradients, used, np.uint32(found[table, first + hits[index]] - base))
+                descend(state, masks, base, gradients, used, size, epsilon, 0)
     return total

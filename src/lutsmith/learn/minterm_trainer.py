@@ -43,7 +43,7 @@ class MintermTrainer:
     def model(self, examples: Examples) -> Model:
         """Minterms that give every class the same vote change no answer and no probability, and are left out."""
         votes, bias = self.latents > 0, self.conversion()[1]
-        bank = replace(self._bank, entries=votes, signed=True).keep_minterms(votes.any(axis=1) & ~votes.all(axis=1))
+        bank = replace(self._bank, entries=votes, signed=True).keep_minterms(votes.sum(axis=1) % len(bias) > 0)
         return Model(examples.inputs, self._bits, (bank,), bias - bias.min(), examples.labels)
 
     def conversion(self) -> tuple[float, Array]:

@@ -25,7 +25,7 @@ from lutsmith.model.core import Model, Training
 ROW_BITS = 1600
 
 _ENOUGH_TABLES = 64
-_PINS_PER_DOUBLING = 1.6  # of the rows
+_PINS_PER_DOUBLING, _PIXELS_PER_DOUBLING = 1.7, 2.0  # of a class's rows
 _HELD_SHARE = 0.2
 
 
@@ -52,9 +52,10 @@ class OnePass(RandomlyWired):
         raise NotImplementedError
 
     def _wires(self, examples: Examples, bits: Bits, rng: np.random.Generator) -> Array:
-        size = self.tuple_size or min(
-            len(bits), MAX_TUPLE_SIZE, math.ceil(_PINS_PER_DOUBLING * math.log2(len(examples) + 1))
-        )
+        # A class must have seen a tuple to vote for it. Pixels repeat themselves, so their tuples can be wider.
+        per_doubling = _PINS_PER_DOUBLING if examples.image_shape is None else _PIXELS_PER_DOUBLING
+        usual = math.ceil(per_doubling * math.log2(len(examples) / examples.classes + 1))
+        size = self.tuple_size or min(len(bits), MAX_TUPLE_SIZE, usual)
         return random_tuples(len(bits), size, self._table_count(len(bits), size, _ENOUGH_TABLES), rng)
 
     def _tolerance(self) -> float:
@@ -105,7 +106,7 @@ class OnePass(RandomlyWired):
             scale,
             training=Training(settings=settings, validation_accuracy=accuracy),
         )
-        self._memory = memory
+        self._memory: _Memory = memory
         return model
 
 

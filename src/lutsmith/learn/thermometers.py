@@ -33,7 +33,7 @@ def thermometer_bits(examples: Examples, levels: int, kind: Thermometer) -> Bits
 
 def equality_bits(inputs: Inputs, sample: Array, most: int) -> Bits:
     """A bit for each column that can be missing, and for up to `most` of the commonest categories of a column."""
-    tests = [(column, inputs.blank[column]) for column in np.flatnonzero(inputs.optional)]
+    tests = [(column, inputs.blank[column]) for column in np.flatnonzero(inputs.optional).tolist()]
     for column, names in inputs.categories.items():
         counts = np.bincount(sample[:, column], minlength=len(names) + 1)[: max(1, len(names))]
         tests += [(column, code) for code in np.sort(np.argsort(-counts, kind="stable")[:most])]

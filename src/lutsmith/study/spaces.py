@@ -37,10 +37,8 @@ class _Chooser:
             self.settings[name] = self.trial.suggest_int(name, least, max(least, most), log=log)
 
     def one_of(self, name: str, *choices: str | float) -> None:
-        if (
-            name not in self.problem.fixed
-            and (choice := self.trial.suggest_categorical(name, (None, *choices))) is not None
-        ):
+        choice = None if name in self.problem.fixed else self.trial.suggest_categorical(name, (None, *choices))
+        if choice is not None:
             self.settings[name] = choice
 
     def real(self, name: str, least: float, most: float) -> None:

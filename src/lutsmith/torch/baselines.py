@@ -175,7 +175,7 @@ class DeepShiftClassifier(_Perceptron):
         stack: list[nn.Module] = []
         for before, after in itertools.pairwise(sizes[:-1]):
             stack += [linear(before, after), nn.ReLU(), nn.Dropout(self.dropout)]
-        return nn.Sequential(*stack, linear(*sizes[-2:]))
+        return nn.Sequential(*stack, linear(sizes[-2], sizes[-1]))
 
     def _optimiser(self) -> torch.optim.Optimizer:
         if self.variant == "ps":
