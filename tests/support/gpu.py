@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -45,4 +46,5 @@ def compile_instead_of_launching(monkeypatch):
     for name, stand_in in (stand_ins | {"upload": lambda array: np.array(array, order="C")}).items():
         monkeypatch.setattr(card, name, stand_in)
     monkeypatch.setattr(cuda, "is_available", lambda: True)
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
     return compiled

@@ -10,6 +10,7 @@ import pandas as pd
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.rows import survey_columns
+from lutsmith.kernels.sorted_columns import describe_columns
 from lutsmith.limits import MAX_CATEGORIES
 from lutsmith.model.arrays import Array, integer_width
 from lutsmith.model.convert import as_floats, category_text, column_names, is_frame
@@ -18,7 +19,7 @@ from lutsmith.model.inputs import MAX_EXPONENT, MAX_OFFSET, Inputs, Kind
 _SAMPLE_CELLS = 1 << 22
 _SAMPLE_ROWS = (2_000, 100_000)
 _LEARNABLE_BLANKS = 3  # fewer missing values than this teach nothing, so they become a typical value
-_OUTLIER_GAP = 64  # a few values this many times further out than all the rest are taken for glitches
+_GAPS = 64
 _REAL_STEPS = 1 << 12  # at least this many codes across a real column
 _WIDEST = 31
 
@@ -33,7 +34,7 @@ class _Column(NamedTuple):
 
 
 class _Survey(NamedTuple):
-    """What is known of every value in a column, or in each of several."""
+    """What is known of every value in each of some columns."""
 
     least: Any
     most: Any
@@ -50,11 +51,11 @@ def fit_inputs(rows: Any) -> Inputs:
     shape = rows.shape[1:]
     if rows.dtype == np.uint8:
         return _bytes_with_medians(rows)
-    survey, sample = _survey(rows), _sample(rows).astype(np.float64)
+    survey, sample = _survey(rows), _sample(rows)
     if len(shape) > 1:
         # Pixels share one conversion, so that they can be moved and subtracted.
-        whole = _Survey(survey.least.min(), survey.most.max(), survey.missing.max(), survey.fractional.sum())
-        return _assembled([_fit_numbers(sample.ravel(), whole)] * sample.shape[1], shape)
+        whole = _Survey([survey.least.min()], [survey.most.max()], [survey.missing.max()], [survey.fractional.sum()])
+        return _assembled(_fit_each(sample.reshape(-1, 1), whole) * sample.shape[1], shape)
     return _assembled(_fit_each(sample, survey), shape)
 
 
@@ -83,14 +84,22 @@ def _survey(rows: Array) -> _Survey:
     real = np.float32 if rows.dtype == np.float32 else np.float64
     step = max(1, (1 << 20) // width)
     for start in range(0, len(rows), step):
-        survey_columns(
-            read_only(np.ascontiguousarray(rows[start : start + step], real).reshape(-1, width)), *survey
-        )
+        survey_columns(read_only(np.ascontiguousarray(rows[start : start + step], real).reshape(-1, width)), *survey)
     return survey
 
 
 def _fit_each(sample: Array, survey: _Survey) -> list[_Column]:
-    return [_fit_numbers(values, _Survey(*facts)) for values, *facts in zip(sample.T, *survey, strict=True)]
+    """The extremes join the sample, so that glitches are seen even if it missed them."""
+    ordered = np.empty((sample.shape[1], len(sample) + 2))
+    ordered[:, :-2], ordered[:, -2], ordered[:, -1] = sample.T, survey.least, survey.most
+    ordered[np.isinf(ordered)] = np.nan
+    np.clip(ordered, -1e250, 1e250, out=ordered).sort(axis=1)
+    facts, gaps = np.zeros((len(ordered), 3)), np.full((len(ordered), _GAPS), np.inf)
+    describe_columns(ordered, facts, gaps)
+    # Skewed columns crowd near zero, and their codes must be fine enough to separate the values there.
+    narrow_gaps = np.sort(gaps)[np.arange(len(gaps)), np.isfinite(gaps).sum(axis=1) // 8]
+    columns = np.column_stack([facts, narrow_gaps, survey.missing, survey.fractional])
+    return [_fit_numbers(*column) for column in columns.tolist()]
 
 
 def _fit_frame(frame: pd.DataFrame) -> Inputs:
@@ -129,43 +138,23 @@ def _fit_category(cells: pd.Series) -> tuple[tuple[str, ...], _Column]:
     return names, _Column(Kind.CATEGORY, 0, 0, 0, len(names), len(names) + int(optional))
 
 
-def _fit_numbers(sample: Array, survey: _Survey) -> _Column:
-    if survey.least > survey.most:
-        return _Column(Kind.INTEGER, 0, 0, 0, 0, 0)
-    finite = sample[np.isfinite(sample)]
-    ordered = np.sort(np.clip(np.append(finite, [survey.least, survey.most]), -1e250, 1e250))
-    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
-    least, most = -_upper_end(-distinct[::-1]), _upper_end(distinct)
-    whole = not survey.fractional and most - least < 2**_WIDEST - 2 and max(-least, most) < MAX_OFFSET
-    exponent = 0 if whole else _exponent(distinct[(distinct >= least) & (distinct <= most)], least, most)
+def _fit_numbers(least: float, most: float, median: float, gap: float, missing: float, fractional: float) -> _Column:
+    whole = not fractional and most - least < 2**_WIDEST - 2 and max(-least, most) < MAX_OFFSET
+    exponent = 0 if whole else _exponent(least, most, gap)
     first, last = math.floor(math.ldexp(least, exponent)), math.ceil(math.ldexp(most, exponent))
-    optional = int(survey.missing >= _LEARNABLE_BLANKS)
+    optional = int(missing >= _LEARNABLE_BLANKS)
     # An offset is one more thing for firmware to do, so it must save a whole size of integer.
     plain, moved = integer_width(first, last + optional), integer_width(0, last - first + optional)
     offset = first if plain > _WIDEST or (not whole and moved <= 15 < plain) else 0
     width, signed = (moved, False) if offset else (plain, first < 0)
     low, top = (-(1 << width - 1), (1 << width - 1) - 1) if signed else (0, (1 << width) - 1)
-    median = round(math.ldexp(float(np.clip(ordered[len(ordered) // 2], least, most)), exponent)) - offset
+    typical = round(math.ldexp(min(max(median, least), most), exponent)) - offset
     kind = Kind.INTEGER if whole else Kind.REAL
-    return _Column(kind, exponent, offset, low, top - optional, top if optional else median)
+    return _Column(kind, exponent, offset, low, top - optional, top if optional else typical)
 
 
-def _upper_end(distinct: Array) -> float:
-    """The greatest value worth telling apart. Glitches are left to saturate, above every ordinary value."""
-    few = max(1, len(distinct) // 100)
-    if len(distinct) < 3:
-        return float(distinct[-1])
-    reach = distinct[-few - 1 :] - distinct[few if len(distinct) > 4 else 0]
-    gaps = np.flatnonzero(reach[1:] > _OUTLIER_GAP * reach[:-1])
-    return float(distinct[gaps[0] - few - 1] + reach[gaps[0]] if len(gaps) else distinct[-1])
-
-
-def _exponent(distinct: Array, least: float, most: float) -> int:
-    """Fine enough to separate the values where they crowd, as skewed columns do near zero."""
+def _exponent(least: float, most: float, gap: float) -> int:
     size, span = max(-least, most), most - least
-    step = (span or size or 1.0) / _REAL_STEPS
-    if len(distinct) > 1:
-        gaps = np.sort(np.diff(distinct[:: -(-len(distinct) // 64)]))
-        step = min(step, gaps[len(gaps) // 8] / 4)
+    step = min((span or size or 1.0) / _REAL_STEPS, gap / 4)
     step = max(step, span / 2 ** (_WIDEST - 2), size / 2**50, 2.0**-MAX_EXPONENT)
     return -math.floor(math.log2(step))

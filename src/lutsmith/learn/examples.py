@@ -66,7 +66,7 @@ class Examples:
     @property
     def image_shape(self) -> tuple[int, int, int] | None:
         """Height, width and channels, if rows are images."""
-        shape = self.inputs.shape
+        shape = self.inputs.shape[1:] if self.inputs.shape[:-2] == (1,) else self.inputs.shape
         return (shape[0], shape[1], shape[2] if len(shape) == 3 else 1) if len(shape) in (2, 3) else None
 
     def fingerprints(self) -> Array:

@@ -10,6 +10,7 @@ from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.quantise import quantise
 from lutsmith.model.arrays import Array
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.scratch import empty_beside
 
 MISSING_TEXTS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")  # in a column of numbers
 
@@ -37,9 +38,7 @@ def from_codes(inputs: Inputs, codes: Array) -> Array:
     cells = values.astype(object)
     for column, names in inputs.categories.items():
         unseen = max(names, key=len, default="") + " (unseen)"
-        cells[:, column] = [
-            None if np.isnan(code) else (*names, unseen)[int(code)] for code in values[:, column]
-        ]
+        cells[:, column] = [None if np.isnan(code) else (*names, unseen)[int(code)] for code in values[:, column]]
     return cells
 
 
@@ -93,9 +92,7 @@ def _matched_columns(inputs: Inputs, frame: Any) -> Any:
         if column is not None and column < len(inputs) and found.setdefault(column, at) != at:
             raise LutsmithError(f"the data has column {inputs.names[column]!r} twice; remove one")
     if missing := [name for column, name in enumerate(inputs.names) if column not in found]:
-        raise LutsmithError(
-            f"the data lacks {_listed(missing)}, which the model reads; it has {_listed(given)}"
-        )
+        raise LutsmithError(f"the data lacks {_listed(missing)}, which the model reads; it has {_listed(given)}")
     if extra := [name for name, column in zip(given, known, strict=True) if column is None]:
         raise LutsmithError(f"the model was not trained with {_listed(extra)}; remove it from the data")
     return frame.iloc[:, [found[column] for column in range(len(inputs))]]
@@ -107,9 +104,7 @@ def _flattened(inputs: Inputs, rows: Any) -> Array:
     # Left to itself, NumPy would turn the numbers of a mixed list into text.
     array = np.asarray(rows, dtype=object if inputs.categories and isinstance(rows, list) else None)
     if array.ndim < 2:
-        raise LutsmithError(
-            f"expected rows of {len(inputs)} columns, not shape {array.shape}; for one row, pass [row]"
-        )
+        raise LutsmithError(f"expected rows of {len(inputs)} columns, not shape {array.shape}; for one row, pass [row]")
     if array.ndim == 2:
         if array.shape[1] != len(inputs):
             raise _wrong_width(inputs, array.shape[1])
@@ -143,9 +138,7 @@ def as_floats(name: str, cells: Any) -> Array:
     try:
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
     except ValueError as error:
-        raise LutsmithError(
-            f"column {name!r} must hold numbers ({error}); correct that cell or empty it"
-        ) from None
+        raise LutsmithError(f"column {name!r} must hold numbers ({error}); correct that cell or empty it") from None
 
 
 def _category_codes(names: tuple[str, ...], cells: Any) -> Array:
@@ -153,8 +146,7 @@ def _category_codes(names: tuple[str, ...], cells: Any) -> Array:
     texts = [category_text(value) for value in distinct]
     found = positions([text or "" for text in texts], names)
     codes = [
-        np.nan if text is None else len(names) if at is None else at
-        for text, at in zip(texts, found, strict=True)
+        np.nan if text is None else len(names) if at is None else at for text, at in zip(texts, found, strict=True)
     ]
     return np.array([*codes, np.nan], np.float64)[indices]  # factorize marks a missing value with -1
 
@@ -162,7 +154,7 @@ def _category_codes(names: tuple[str, ...], cells: Any) -> Array:
 def _quantised(inputs: Inputs, numbers: Array) -> Array:
     if numbers.dtype == np.uint8 and inputs.are_bytes:
         return np.ascontiguousarray(numbers)
-    codes = np.empty(numbers.shape, inputs.code_type)
+    codes = empty_beside(numbers, numbers.shape, inputs.code_type)
     real = np.float32 if numbers.dtype == np.float32 else np.float64
     step = max(1, _CHUNK_CELLS // len(inputs))
     for start in range(0, len(numbers), step):

@@ -16,9 +16,9 @@ def sampling_phase(chance: int, stripe: int, period: int) -> int:
 
 
 @portable
-def candidate_gain(tables: Tables, bit: int, pleased: int, loss_per_pick: float) -> float:
+def candidate_gain(pleased: int, loss_per_pick: float, price: float, uses: int) -> float:
     """The loss that a candidate would save, less its share of the bit's price."""
-    return pleased * loss_per_pick / 2 - tables.prices[bit] / (tables.uses[bit] + 1)
+    return pleased * loss_per_pick / 2 - np.float32(price) / np.float32(uses + 1)
 
 
 @portable

@@ -1,35 +1,46 @@
 """Noise for the rows of a table, sized by how each row differs from its neighbours."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from lutsmith.kernels.compile import Array, kernel
+from lutsmith.kernels.compile import Array, kernel, portable
+
+
+class Jitter(NamedTuple):
+    others: Array  # [rows, 2]: rows of the codes that are near each row
+    ranges: Array  # float64[2, columns]: least and greatest codes. A value above is missing or a category, and stays
+    noise: Array  # float32, standard normal
+    phases: Array  # [rows]: where each row starts to read the noise
+    alone: float  # how far each column moves by itself
+    blend: float  # how far a row moves along the lines to its two others
+
+
+@portable
+def jittered(value: float, first: float, second: float, low: float, high: float, draws: tuple[float, ...]) -> int:
+    """`draws` are the moves towards the `first` and the `second` neighbour's value, and the column's own."""
+    to_first, to_second = first - value if first <= high else 0.0, second - value if second <= high else 0.0
+    spread = math.sqrt((to_first * to_first + to_second * to_second) / 2)
+    moved = value + draws[0] * to_first + draws[1] * to_second + draws[2] * spread
+    moved = moved if moved > low else low
+    moved = moved if moved < high else high
+    return np.int32(low + np.int32(moved - low + 0.5) if value <= high else value)
 
 
 @kernel
-def jitter_rows(
-    codes: Array,
-    rows: Array,
-    others: Array,
-    ranges: Array,
-    noise: Array,
-    phases: Array,
-    jitter: float,
-    blend: float,
-    result: Array,
-) -> None:
-    """Move each of `codes[rows]` along the lines to its two `others`, and each column by itself as well.
-
-    A value outside `ranges`, the columns' least and greatest codes, is missing or a category and stays as it is.
-    `noise` is standard normal, and a row uses it from its place in `phases`.
-    """
+def jitter_rows(codes: Array, rows: Array, how: Jitter, result: Array) -> None:
+    others, ranges, noise, phases, alone, blend = how
     for index in range(len(rows)):
-        own, first, second = codes[rows[index]], codes[others[index, 0]], codes[others[index, 1]]
-        draws = noise[phases[index] :]
-        along_first, along_second = blend * draws[0], blend * draws[1]
+        own, first, second = np.uint64(rows[index]), np.uint64(others[index, 0]), np.uint64(others[index, 1])
+        phase = phases[index]
+        along = blend * noise[phase], blend * noise[phase + 1]
         for column in range(codes.shape[1]):
-            value, high = np.float64(own[column]), np.float64(ranges[1, column])
-            to_first = first[column] - value if first[column] <= high else 0.0
-            to_second = second[column] - value if second[column] <= high else 0.0
-            alone = jitter * draws[column + 2] * np.sqrt((to_first**2 + to_second**2) / 2)
-            moved = np.rint(value + along_first * to_first + along_second * to_second + alone)
-            result[index, column] = np.int32(min(max(moved, ranges[0, column]), high) if value <= high else value)
+            result[index, column] = jittered(
+                np.float64(codes[own, column]),
+                np.float64(codes[first, column]),
+                np.float64(codes[second, column]),
+                ranges[0, column],
+                ranges[1, column],
+                (along[0], along[1], alone * noise[np.uint64(phase + 2 + column)]),
+            )

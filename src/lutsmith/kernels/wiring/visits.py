@@ -133,7 +133,8 @@ def _sample(work: Scratch, stripe: int, start: int, stop: int, samples: int, cha
 def _propose(tables: Tables, slab: int, gains: Array, loss_per_pick: float, proposal: Array) -> None:
     best, choice = -np.inf, 0
     for candidate in range(SLAB):
-        gain = candidate_gain(tables, np.uint64(slab * SLAB + candidate), gains[candidate], loss_per_pick)
+        bit = np.uint64(slab * SLAB + candidate)
+        gain = candidate_gain(gains[candidate], loss_per_pick, tables.prices[bit], tables.uses[bit])
         if gain > best:
             best, choice = gain, candidate
     proposal[0], proposal[1] = best, slab * SLAB + choice

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lutsmith.kernels.planes import BLOCK
+from lutsmith.kernels.wiring.jitter import Jitter
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.wiring.on_cpu import Held, OnCpu
 from lutsmith.model.arrays import Array
@@ -54,9 +55,9 @@ class Augmenter:
             meshes = _meshes(len(rows) // BLOCK, shape, how, rng)
             return self.device.warped(self._codes, rows, shape, meshes, sharpness), np.arange(len(rows))
         others = self._neighbours[chosen[:, None], rng.integers(_NEIGHBOURS, size=(len(rows), 2))]
-        ranges = np.array([inputs.low, np.where(inputs.kinds == Kind.CATEGORY, -1, inputs.high)], np.int64)
-        settings = others, ranges, self._noise, rng.integers(_NOISE, size=len(rows)), how.jitter, how.blend
-        return self.device.jittered(self._codes, rows, *settings), np.arange(len(rows))
+        ranges = np.array([inputs.low, np.where(inputs.kinds == Kind.CATEGORY, -1, inputs.high)], np.float64)
+        jitter = Jitter(others, ranges, self._noise, rng.integers(_NOISE, size=len(rows)), how.jitter, how.blend)
+        return self.device.jittered(self._codes, rows, jitter), np.arange(len(rows))
 
     @cached_property
     def _noise(self) -> Array:

@@ -19,9 +19,6 @@ from lutsmith.model.frontend import Frontend
 from lutsmith.model.passes import tidy
 from lutsmith.model.sizes import table_bytes
 
-_SHARING_CLASSES = 64  # with more classes than this, a vote for each costs more than the table, and is slow to learn
-_TABLES_PER_CLASS = 3  # at least, if a table is to serve one class only
-
 
 @dataclass(frozen=True)
 class Budget:
@@ -30,6 +27,7 @@ class Budget:
     limit: int
     examples: Examples
     frontend: Frontend | None = None
+    mcu: str | None = None
 
     name = "table_size"
     unit = "bytes"
@@ -41,18 +39,16 @@ class Budget:
 
     def first_guess(self) -> int:
         """About how many tables fit."""
-        classes = self.examples.classes
-        alone = 8 * self.limit // CELLS
-        return alone if classes <= 3 or not self.shares_tables(alone) else 8 * self.limit // (CELLS + classes)
+        return 8 * self.limit // self._table_bits
+
+    @property
+    def _table_bits(self) -> int:
+        """Up to three classes, every table can be turned into one that votes for a single class."""
+        return CELLS + self.examples.classes * (self.examples.classes > 3)
 
     def bit_prices(self, bits: Bits) -> Array:
         """What bringing each bit into use must save. Even where bits are free, reusing them saves flash and time."""
         return 0.01 * np.count_nonzero(bits.signs, axis=1)
-
-    def shares_tables(self, tables: int) -> bool:
-        """Whether a table may vote for several classes."""
-        classes = self.examples.classes
-        return classes > 2 and (classes <= _SHARING_CLASSES or tables < _TABLES_PER_CLASS * classes)
 
     def model(self, network: Network) -> Model:
         return tidy(replace(network.model(self.examples), frontend=self.frontend))
@@ -77,7 +73,7 @@ class Budget:
     def _least(self, candidates: Bits) -> int:
         tables, classes = self.fewest_tables, self.examples.classes
         if self.predictable:
-            return -(-tables * (CELLS + classes * (classes > 3)) // 8)
+            return -(-tables * self._table_bits // 8)
         network = Network.empty(candidates, classes).resized(tables)
         cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
         network.wires[:] = np.resize(cheapest, (tables, PINS))
@@ -104,13 +100,13 @@ class FlashBudget(Budget):
 
     name = "flash"
     predictable = False
-    _CODE_BYTES, _TABLE_BYTES = 450, 18
+    _CODE_BYTES, _TABLE_BYTES = 400, 16
 
     def measure(self, model: Model) -> int:
-        return flash_bytes(model)
+        return flash_bytes(model, self.mcu)
 
     def first_guess(self) -> int:
-        each = self._TABLE_BYTES + min(self.examples.classes, _SHARING_CLASSES) / 8
+        each = self._TABLE_BYTES + self.examples.classes / 8
         return max(self.fewest_tables, int((self.limit - self._CODE_BYTES) / each))
 
     def bit_prices(self, bits: Bits) -> Array:

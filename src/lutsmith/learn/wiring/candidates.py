@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lutsmith.kernels.sorted_columns import cut_columns
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.thermometers import equality_bits
 from lutsmith.model.arrays import Array
@@ -34,45 +35,21 @@ def candidate_bits(examples: Examples, sums: bool, rng: np.random.Generator) -> 
     # Half of the sample has equally many rows of each class, so that rare classes get thresholds too.
     sizes = np.bincount(examples.targets)
     even = rng.choice(examples.rows, len(sample), p=1 / (sizes[examples.targets] * np.count_nonzero(sizes)))
-    columns = np.concatenate([sample, examples.codes[np.sort(even)]]).T[numeric]
-    found = [cut_points(values[values <= inputs.high[at]], levels) for at, values in zip(numeric, columns, strict=True)]
-    parts = [_with_thresholds(numeric[:, None], np.ones((len(numeric), 1), int), found), tests, never]
+    values = np.concatenate([sample, examples.codes[np.sort(even)]])[:, numeric]
+    columns, thresholds = _thresholds(values, levels, inputs.high[numeric])
+    parts = [Bits.on_columns(numeric[columns], thresholds), tests, never]
     if sums and 2 <= len(numeric) <= _PAIRED_COLUMNS:
         parts.append(_pair_bits(sample, numeric[~inputs.optional[numeric]]))
     return Bits.join(*parts)
 
 
-def cut_points(values: Array, levels: int) -> Array:
-    """Up to `levels` thresholds that split `values`, each as round in binary as its place allows.
-
-    Round thresholds need fewer gates, and one in the middle of a gap is safest for values not yet seen.
-    """
-    distinct, counts = np.unique(values, return_counts=True)
-    distinct = distinct.astype(np.int64)
-    if len(distinct) < 2:
-        return np.empty(0, np.int64)
-    # No value counts for more than one level, or a column that is mostly zero would get few thresholds.
-    shares = np.cumsum(np.minimum(counts, max(1, len(values) // levels)))[:-1]
-    marks = (np.arange(levels) + 0.5) / levels * shares[-1]
-    reach = shares[-1] / levels / 2
-    if len(distinct) <= levels + 1:
-        first = last = np.arange(len(distinct) - 1)
-    else:
-        first, last = np.searchsorted(shares, marks - reach), np.searchsorted(shares[:-1], marks + reach)
-    below, above = distinct[first], distinct[last + 1]
-    return np.unique(_roundest(below + (distinct[first + 1] - below) // 4, above - (above - distinct[last]) // 4))
-
-
-def _roundest(below: Array, above: Array) -> Array:
-    """The integer in `below + 1 .. above` with the most trailing zeros."""
-    zeros = np.frexp((below ^ above).astype(np.float64))[1].astype(np.int64) - 1
-    return np.where((below < 0) & (above >= 0), 0, above >> zeros << zeros)
-
-
-def _with_thresholds(columns: Array, signs: Array, thresholds: list[Array]) -> Bits:
-    counts = [len(some) for some in thresholds]
-    constants = np.concatenate([np.empty(0, np.int64), *thresholds])
-    return Bits(columns.repeat(counts, axis=0), signs.repeat(counts, axis=0), np.zeros(len(constants), bool), constants)
+def _thresholds(values: Array, levels: int, highs: Array | None = None) -> tuple[Array, Array]:
+    """Up to `levels` thresholds for each column of `values`, as the column of each and the threshold itself."""
+    ordered = np.sort(np.ascontiguousarray(values.T, np.int64))
+    cuts, found = np.empty((len(ordered), levels), np.int64), np.empty(len(ordered), np.int64)
+    cut_columns(ordered, ordered[:, -1].copy() if highs is None else highs.astype(np.int64), cuts, found)
+    columns, places = np.nonzero(np.arange(levels) < found[:, None])
+    return columns, cuts[columns, places]
 
 
 def _pair_bits(sample: Array, numeric: Array) -> Bits:
@@ -87,16 +64,14 @@ def _pair_bits(sample: Array, numeric: Array) -> Bits:
     columns = numeric[np.column_stack([first[best], second[best]])]
     signs = np.column_stack([np.ones(len(best), int), np.where(covariance[first, second][best] > 0, -1, 1)])
     levels = max(_PAIR_LEVELS, min(48, _TABLE_BITS // 4 // max(1, len(best))))
-    found = [
-        cut_points(sample[:, pair].astype(np.int64) @ sign, levels) for pair, sign in zip(columns, signs, strict=True)
-    ]
-    return _with_thresholds(columns, signs, found)
+    pairs, thresholds = _thresholds((sample[:, columns] * signs).sum(axis=2), levels)
+    return Bits(columns[pairs], signs[pairs], np.zeros(len(pairs), bool), thresholds)
 
 
 def _image_bits(
     inputs: Inputs, sample: Array, shape: tuple[int, int, int], sums: bool, rng: np.random.Generator
 ) -> Bits:
-    """Bits on pixels, and on differences between neighbours and between colours, with thresholds shared by each kind."""
+    """Bits on pixels and on differences between neighbours and between colours. Each kind shares its thresholds."""
     height, width, channels = shape
     pixels = np.arange(len(inputs)).reshape(shape)
     kinds = [pixels[..., channel].reshape(-1, 1) for channel in range(channels)]
@@ -117,7 +92,7 @@ def _image_bits(
     for columns in kinds:
         signs = np.array([1, -1][: columns.shape[1]])
         values = sample[:, columns] @ signs
-        thresholds = cut_points(values.ravel(), _PIXEL_LEVELS) if len(signs) == 1 else _contrasts(values)
+        thresholds = _thresholds(values.reshape(-1, 1), _PIXEL_LEVELS)[1] if len(signs) == 1 else _contrasts(values)
         # Places where a threshold splits none of the sample, such as blank corners, are not offered.
         places, levels = np.nonzero(
             (values.min(axis=0)[:, None] < thresholds) & (values.max(axis=0)[:, None] >= thresholds)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import thread_count
@@ -22,6 +23,7 @@ from lutsmith.learn.wiring.trainer import Catalogue, Recipe
 from lutsmith.learn.wiring.tuning import Tuner, first_size, scheduled
 from lutsmith.limits import MAX_MODEL_BYTES
 from lutsmith.model.core import Model
+from lutsmith.model.flash import check_mcu
 from lutsmith.model.sizes import parse_size
 
 _FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
@@ -40,6 +42,7 @@ class LUTClassifier(TableClassifier):
     ----------
     table_size : bytes of table content, as a number or like "2KiB".
     flash : bytes of tables, wires, thresholds and code in the exported C.
+    mcu : the one chip whose code `flash` counts. By default the model fits each of the chips that `profile` knows.
     luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
     class_weight : "balanced", or a weight for each label.
     effort : multiplies the number of sweeps of the final training.
@@ -58,6 +61,7 @@ class LUTClassifier(TableClassifier):
 
     table_size: str | int | None = None
     flash: str | int | None = None
+    mcu: str | None = None
     luts: Count | None = None
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
     effort: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 1.0
@@ -76,11 +80,21 @@ class LUTClassifier(TableClassifier):
 
         Rows that share a value of `groups` stay together whenever rows are held back for validation.
         """
+        self._chosen: Plan | None = None
+        return self._fit(X, y, sample_weight, groups)
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn afresh from other rows of the same kind, with the settings that the last `fit` chose."""
+        check_is_fitted(self, "model_")
         return self._fit(X, y, sample_weight, groups)
 
     def check_parameters(self) -> None:
         super().check_parameters()
         check_device(self.device)
+        if self.mcu is not None:
+            check_mcu(self.mcu)
+            if self.flash is None:
+                raise LutsmithError("mcu only says how a flash budget is counted; give flash too")
         limits = self._limits()
         if len(limits) > 1:
             raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
@@ -92,12 +106,12 @@ class LUTClassifier(TableClassifier):
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
         with checkpointed(self, examples, rng) as checkpoint:
             kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
-            budget = kind(limit, examples, self.frontend)
+            budget = kind(limit, examples, self.frontend, self.mcu)
             catalogue = Catalogue(candidate_bits(examples, self.differences is not False, rng), budget)
             budget.check(catalogue.bits)
             saved = checkpoint.resume()
-            plan = self._plan(catalogue, rng, progress) if saved is None else Plan.of(saved)
-            training = FinalTraining(catalogue, plan, self._device(), rng)
+            self._chosen = Plan.of(saved) if saved else self._chosen or self._plan(catalogue, rng, progress)
+            training = FinalTraining(catalogue, self._chosen, self._device(), rng)
             if saved is not None:
                 training.restore(saved)
             return training.run(progress, checkpoint)
@@ -112,9 +126,7 @@ class LUTClassifier(TableClassifier):
     def _plan(self, catalogue: Catalogue, rng: np.random.Generator, progress: Progress) -> Plan:
         budget, examples, sized = catalogue.budget, catalogue.budget.examples, bool(self._limits())
         # Past about a table for each row, more tables learn nothing more.
-        most = min(_MOST_TABLES, max(len(examples), 256, 4 * examples.classes), budget.first_guess())
-        if not sized:
-            most = min(most, max(_MOST_UNASKED_TABLES, 8 * examples.classes))
+        most = min(_MOST_TABLES if sized else _MOST_UNASKED_TABLES, max(len(examples), 256), budget.first_guess())
         tables = most if sized else min(most, first_size(examples))
         has_sums = len(catalogue.plain) < len(catalogue.bits)
         start = Recipe(tables, float(self.sharpness or 4.0), differences=has_sums)

@@ -9,7 +9,7 @@ from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.planes import BLOCK, WORDS, encode, new_planes
 from lutsmith.kernels.simd import aligned_zeros
 from lutsmith.kernels.threads import for_each, new_relay
-from lutsmith.kernels.wiring.jitter import jitter_rows
+from lutsmith.kernels.wiring.jitter import Jitter, jitter_rows
 from lutsmith.kernels.wiring.pin_search import lay_out_bits
 from lutsmith.kernels.wiring.state import SLAB_WORDS, STRIPE, Pool, Rules, Tables
 from lutsmith.kernels.wiring.visits import new_scratch, revisit
@@ -38,8 +38,8 @@ class OnCpu:
     def warped(self, codes: Held, rows: Array, *settings: Any) -> Held:
         return _varied(warp_images, codes, rows, *settings)
 
-    def jittered(self, codes: Held, rows: Array, *settings: Any) -> Held:
-        return _varied(jitter_rows, codes, rows, *settings)
+    def jittered(self, codes: Held, rows: Array, how: Jitter) -> Held:
+        return _varied(jitter_rows, codes, rows, how)
 
     def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank) -> Scorer:
         compiled = CompiledModel(inputs, bits, (bank,), np.zeros(bank.classes))

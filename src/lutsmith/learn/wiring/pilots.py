@@ -15,7 +15,7 @@ from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
 from lutsmith.model.arrays import Array
 
 _FOLDS = 5
-_ENOUGH_ROWS = 1_500  # further folds are used until this many rows are held out
+_ENOUGH_ROWS = 1_200  # further folds are used until this many rows are held out
 _MOST_CELLS = 200_000  # rows times classes held out
 _STRIDE = 0.08
 

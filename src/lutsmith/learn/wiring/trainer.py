@@ -137,7 +137,7 @@ class Trainer:
             scale=self.scale,
             samples=int(STRIPE * min(max(share, fewest / rows), most / rows, 2)),
             slabs=min(_SEARCHED_SLABS, len(pool.packed)),
-            revotes=rewires and budget.shares_tables(len(self.network)),
+            revotes=rewires and budget.examples.classes > 2,
             vote_price=budget.vote_price * typical_worth,
             memory=0.0 if rewires else _MEMORY,
         )

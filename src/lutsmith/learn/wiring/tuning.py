@@ -16,6 +16,7 @@ _SMALL_PILOT, _IMAGE_PILOT, _LARGE_PILOT = 96, 256, 512
 _LEAST_ROWS, _LEAST_IMAGES = 4_000, 1_500  # that a pilot learns from
 _IMAGE_SHARE = 0.4  # a pilot is too short to learn its images by heart, as the final training may, unless they are few
 _MOST_POOL_ROWS = 128_000
+_MOST_JITTERED_COLUMNS = 256  # in wider rows, even the nearest neighbours are far
 _SHARPNESS = (0.25, 32.0)
 _NEGLIGIBLE_LOSS = 0.02
 
@@ -26,7 +27,7 @@ def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float 
     A pool needs rows in proportion to the entries that it must set, and no more than the data can be varied into.
     """
     wanted = max(recipe.tables * 64, 32_000) if thorough else max(recipe.tables * 32, 8_000)
-    affordable = _MOST_POOL_ROWS * 16 // max(16, examples.classes)
+    affordable = max(_MOST_POOL_ROWS * 16 // max(16, examples.classes), 2 * examples.classes)
     last = max(1_000, min(wanted, affordable, len(examples) * (16 if thorough else 6)))
     full = np.clip(_FULL_SWEEPS * math.sqrt(_LARGE_PILOT / recipe.tables), 24, 120 if examples.image_shape else 48)
     sweeps = max(6, round(effort * full)) if thorough else _PILOT_SWEEPS
@@ -35,7 +36,7 @@ def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float 
 
 def first_size(examples: Examples) -> int:
     """The tables in the first pilots."""
-    return max(4 * examples.classes, _SMALL_PILOT if examples.image_shape is None else _IMAGE_PILOT)
+    return max(min(4 * examples.classes, _IMAGE_PILOT), _SMALL_PILOT if examples.image_shape is None else _IMAGE_PILOT)
 
 
 class Tuner:
@@ -121,11 +122,10 @@ class Tuner:
         return self._try([replace(self._recipe, augmentation=option) for option in options], margin)
 
     def _tune_jitter(self) -> None:
-        if len(self._examples) < _MOST_POOL_ROWS and self._try_augmentations(
-            Augmentation(blend=0.4), Augmentation(jitter=0.4)
-        ):
-            found = self._recipe.augmentation
-            stronger = Augmentation(blend=1.75 * found.blend, jitter=1.75 * found.jitter)
+        if len(self._examples) >= _MOST_POOL_ROWS or len(self._examples.inputs) > _MOST_JITTERED_COLUMNS:
+            return
+        if self._try_augmentations(Augmentation(blend=0.4), Augmentation(jitter=0.4)):
+            stronger = Augmentation(blend=0.7) if self._recipe.augmentation.blend else Augmentation(jitter=0.7)
             self._try_augmentations(stronger, Augmentation(blend=0.4, jitter=0.4))
 
     def _tune_warps(self) -> None:

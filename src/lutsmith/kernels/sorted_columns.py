@@ -1,0 +1,95 @@
+"""Facts about columns whose values are sorted. Tables can have tens of thousands, so these are not Python loops."""
+
+import numpy as np
+
+from lutsmith.kernels.compile import Array, inline, kernel
+
+_OUTLIER_GAP = 64  # a few values this many times further out than all the rest are taken for glitches
+
+
+@inline
+def _upper_end(distinct: Array, count: int, sign: int) -> float:
+    """The greatest of `sign * distinct[:count]` worth telling apart. Glitches are left to saturate, above the rest."""
+    top, few = count - 1 if sign > 0 else 0, max(1, count // 100)
+    if count >= 3:
+        bottom = sign * distinct[count - 1 - top + sign * (few if count > 4 else 0)]
+        for below in range(few, 0, -1):
+            value = sign * distinct[top - sign * below]
+            if sign * distinct[top - sign * (below - 1)] - bottom > _OUTLIER_GAP * (value - bottom):
+                return value + (value - bottom)
+    return sign * distinct[top]
+
+
+@kernel
+def describe_columns(ordered: Array, facts: Array, gaps: Array) -> None:
+    """For each row of `ordered`, whose NaNs come last: the least and greatest ordinary value and the median.
+
+    `gaps` gets the distances between evenly spaced distinct values, as many as there are.
+    """
+    distinct = np.empty(ordered.shape[1])
+    for column in range(len(ordered)):
+        count = present = 0
+        for value in ordered[column]:
+            present += value == value
+            if value == value and (count == 0 or value > distinct[count - 1]):
+                distinct[count] = value
+                count += 1
+        if count == 0:
+            continue
+        least, most = -_upper_end(distinct, count, -1), _upper_end(distinct, count, 1)
+        facts[column, 0], facts[column, 1], facts[column, 2] = least, most, ordered[column, present // 2]
+        first, stop = 0, count
+        while first < count - 1 and distinct[first] < least:
+            first += 1
+        while stop > first + 1 and distinct[stop - 1] > most:
+            stop -= 1
+        step = (stop - first + gaps.shape[1] - 1) // gaps.shape[1]
+        for index in range((stop - first - 1) // step):
+            gaps[column, index] = distinct[first + (index + 1) * step] - distinct[first + index * step]
+
+
+@inline
+def _roundest(below: int, above: int) -> int:
+    """The integer in `below + 1 .. above` with the most trailing zeros."""
+    if below < 0 <= above:
+        return 0
+    zeros = 0
+    while above >> (zeros + 1) << (zeros + 1) > below:
+        zeros += 1
+    return above >> zeros << zeros
+
+
+@kernel
+def cut_columns(ordered: Array, highs: Array, cuts: Array, found: Array) -> None:
+    """Thresholds `cuts[row, :found[row]]` that split the values up to `highs[row]` in each row of `ordered`.
+
+    Each is as round in binary as its place allows, since round thresholds need fewer gates, and keeps away from
+    the values on both sides, which is safest for values not yet seen.
+    """
+    levels = cuts.shape[1]
+    distinct, shares = np.empty(ordered.shape[1], np.int64), np.empty(ordered.shape[1], np.int64)
+    for column in range(len(ordered)):
+        count = total = run = 0
+        for value in ordered[column]:
+            if value > highs[column]:
+                break
+            if count == 0 or value > distinct[count - 1]:
+                distinct[count], count, run = value, count + 1, 0
+            # No value counts for more than one level, or a column that is mostly zero would get few thresholds.
+            run += 1
+            total += run <= max(1, ordered.shape[1] // levels)
+            shares[count - 1] = total
+        found[column] = first = last = 0
+        for level in range(min(levels, count - 1)):
+            if count <= levels + 1:
+                first = last = level
+            else:
+                while shares[first] * levels < level * shares[count - 2]:
+                    first += 1
+                while shares[last] * levels < (level + 1) * shares[count - 2]:
+                    last += 1
+            below, above = distinct[first], distinct[last + 1]
+            cut = _roundest(below + (distinct[first + 1] - below) // 4, above - (above - distinct[last]) // 4)
+            if found[column] == 0 or cut > cuts[column, found[column] - 1]:
+                cuts[column, found[column]] = cut
+                found[column] += 1
