@@ -146,6 +146,14 @@ def test_a_budget_is_filled_and_never_passed(budget):
     assert 0.9 * budget <= table_bytes(model) <= budget
 
 
+@pytest.mark.parametrize("kind", [SoonClassifier, UleenClassifier])
+def test_any_number_of_threads_trains_the_same_tables(kind, monkeypatch):
+    monkeypatch.setattr("lutsmith.kernels.threads.core_count", lambda: 3)
+    estimator = kind(tuple_size=[6, 7], table_size="8KiB", dropout=0.2, shift=1, prune=0.2, epochs=2)
+    one, three = (estimator.set_params(n_jobs=jobs).fit(*TRAIN).decision_function(IMAGES) for jobs in (1, 3))
+    assert np.array_equal(one, three)
+
+
 def test_rows_are_drawn_by_their_weight():
     rows, labels = np.zeros((300, 2)), np.arange(300) % 3 == 0
     rows[:, 0] = np.random.default_rng(0).integers(0, 2, 300)

@@ -213,6 +213,24 @@ def test_data_that_cannot_be_had_is_named_after_the_rest_has_run(tmp_path):
     assert "(1 x 2)" in (tmp_path / "o" / "soon-table.md").read_text("utf-8")
 
 
+def test_a_gpu_that_is_not_there_is_an_error_and_not_a_run_on_the_cpu(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.cuda.is_available", lambda: False)
+    with pytest.raises(LutsmithError, match="no NVIDIA GPU"):
+        run(
+            "reproduce",
+            "soon-table",
+            "--only",
+            "iris",
+            "--model",
+            "soon",
+            "--device",
+            "cuda",
+            *SHORT,
+            "-o",
+            tmp_path / "o",
+        )
+
+
 def test_a_misspelt_row_or_model_is_refused_with_the_choices(tmp_path):
     for option, message in (("--only", "no row called 'x'.*iris"), ("--model", "no model called 'x'.*soon")):
         with pytest.raises(LutsmithError, match=message):

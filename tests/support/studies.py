@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 @contextmanager
 def cluster(folder, workers):
-    """The scheduler's address, and the workers' processes by name. All listen on loopback only, at ports of their own."""
+    """The scheduler's address, and the workers' processes by name. All listen on loopback only."""
 
     def start(*arguments):
         options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -87,7 +87,7 @@ def search(
                 pool, searched, model, given | budget, trials=trials, seed=seed, database=database, report=say
             )
             say("Training with the best settings.")
-            estimator = build(model, found.settings, seed, jobs)
+            estimator = build(model, found.settings, seed, jobs).set_params(verbose=True)
             figures, lines = _scored(estimator, dataset, (searched, tested), seed, output / f"model{suffix}.lut")
             results.append({"method": model, "budget": budget} | found._asdict() | figures)
             rows += [*_found_rows(found), *lines, ()]
