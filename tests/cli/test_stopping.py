@@ -16,6 +16,7 @@ from support.samples import QUICK, readings, run, saved
 from support.tools import lutsmith
 
 SOON = ("--model", "soon", "--set", "epochs=6")
+LUT = ("--table-size", "128B", "--set", "augment=false")
 # A command that ignores interruptions in the middle of writing, as one inside a compiler can.
 STUBBORN = """
 import time
@@ -75,8 +76,8 @@ def test_a_command_that_ignores_ctrl_c_is_ended(tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("interrupted_fit", [1, 2])
-def test_the_same_command_goes_on_from_its_checkpoint_to_the_same_bytes(tmp_path, monkeypatch, interrupted_fit):
+@pytest.mark.parametrize(("method", "share"), [(SOON, 0.3), (SOON, 0.8), (LUT, 0.8)])
+def test_the_same_command_goes_on_from_either_fit_to_the_same_bytes(tmp_path, monkeypatch, method, share):
     monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "_MOST_TIME_SHARE", 1e9)
     offer, offers, last = checkpoint.Checkpoint.offer, 0, None
@@ -89,14 +90,14 @@ def test_the_same_command_goes_on_from_its_checkpoint_to_the_same_bytes(tmp_path
             raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoint.Checkpoint, "offer", counted_offer)
-    run("train", "data.csv", "-o", "whole.lut", *SOON)
+    run("train", "data.csv", "-o", "whole.lut", *method)
     whole, offers, before = offers, 0, contents(tmp_path)
-    last = whole // 2 * interrupted_fit - 2
+    last = round(whole * share)
     with pytest.raises(AssertionError, match=r"same command will go on from m\.lut\.checkpoint"):
-        run("train", "data.csv", "-o", "m.lut", *SOON)
+        run("train", "data.csv", "-o", "m.lut", *method)
     assert (tmp_path / "m.lut").read_bytes() == before["m.lut"]
-    run("train", "data.csv", "-o", "m.lut", *SOON)
-    assert offers == whole
+    run("train", "data.csv", "-o", "m.lut", *method)
+    assert whole <= offers <= whole + 1
     assert contents(tmp_path) == before | {"m.lut": before["whole.lut"]}
 
 

@@ -111,6 +111,7 @@ def test_settings_reach_the_estimator():
         (["--model", "forest"], "no model called 'forest'"),
         (["--table-size", "big"], "cannot read the size"),
         (["--model", "wisard", "--device", "cuda"], "CPU only"),
+        (["--mcu", "cortex-m0"], "give flash too"),
         (["--size", "3x"], "like 32x24"),
         (["--target", "drift"], "continuous"),
         (["--test", "dta.csv"], "did you mean data.csv"),

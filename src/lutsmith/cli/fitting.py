@@ -25,7 +25,9 @@ def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed:
     """A model that carries its trial: on the test part, or else on rows held out of a first fit."""
 
     def fit(part: Part) -> Model:
-        return dataset.attach(estimator.fit(part.rows, part.labels, groups=part.groups).model_)
+        # A second fit keeps the settings that the first chose, where the estimator can.
+        learn = getattr(estimator, "refit", estimator.fit) if hasattr(estimator, "model_") else estimator.fit
+        return dataset.attach(learn(part.rows, part.labels, groups=part.groups).model_)
 
     if "frontend" in estimator.get_params():  # window features take flash, which a budget must allow for
         estimator.set_params(frontend=dataset.schema.frontend)

@@ -37,14 +37,16 @@ def score_record(estimator: Any, whole: Part, held: Array) -> Path | None:
 
 
 def recorded(record: Path | None) -> Score | None:
+    """The first fit's score, if the second got as far as a checkpoint, which has the settings that they share."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode(record.read_bytes(), type=Score) if record else None
+        if record and any(file.stat().st_mtime >= record.stat().st_mtime for file in record.parent.glob("*.npz")):
+            return msgspec.json.decode(record.read_bytes(), type=Score)
     return None
 
 
 @contextmanager
 def recording(score: Score, record: Path | None) -> Iterator[None]:
-    if record:
+    if record and not record.exists():
         record.parent.mkdir(parents=True, exist_ok=True)
         with replacing(record) as stream:
             stream.write(msgspec.json.encode(score))

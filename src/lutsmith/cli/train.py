@@ -56,6 +56,10 @@ def train(
     flash: Annotated[
         str | None, _option("SIZE", "Budget for all of the C: tables, wires, thresholds and code.")
     ] = None,
+    mcu: Annotated[
+        str | None,
+        _option("CHIP", "With --flash: count only atmega328p's, cortex-m0's or cortex-m3's code.  [default: fit all]"),
+    ] = None,
     luts: Annotated[int | None, _option("N", "Budget in Xilinx LUTs for the whole circuit.", min=1)] = None,
     settings: Annotated[
         list[str] | None, _option("NAME=VALUE", "A parameter of the estimator. Repeatable.", "--set")
@@ -105,9 +109,8 @@ def train(
     from lutsmith.data import Options, load_dataset
 
     check_output(output, data, test)
-    parameters = dict(map(parse_setting, settings or [])) | (
-        {"class_weight": class_weight.value} if class_weight else {}
-    )
+    named = {"class_weight": class_weight and class_weight.value, "mcu": mcu}
+    parameters = dict(map(parse_setting, settings or [])) | {name: value for name, value in named.items() if value}
     estimator = make_estimator(
         model, seed=seed, n_jobs=jobs, table_size=table_size, flash=flash, luts=luts, settings=parameters
     )
