@@ -36,7 +36,8 @@ def export(
         Primitives | None, typer.Option(help="Parallel Verilog: use this family's LUTs and carry chains.")
     ] = None,
     minterms: Annotated[
-        Minterms | None, typer.Option(help="Serial Verilog: where minterm lists go.  [default: ram]")
+        Minterms | None,
+        typer.Option(help="Serial Verilog: whether minterm lists go in block RAM or in LUTs.  [default: ram]"),
     ] = None,
 ) -> None:
     """Write a model as C, an Arduino library or Verilog. Your own files in the folder are left alone."""

@@ -10,7 +10,7 @@ import pytest
 
 from lutsmith import LutsmithError, export, verify
 from lutsmith.errors import MissingTool
-from lutsmith.model.banks import LutBank
+from lutsmith.model.banks import LutBank, MintermBank
 from lutsmith.model.bits import Bits
 from lutsmith.model.convert import from_codes
 from lutsmith.model.core import Model
@@ -90,6 +90,14 @@ def test_options_change_no_answer(tmp_path, seed, options):
 )
 def test_awkward_sizes_are_exact(tmp_path, model, architecture):
     check(model, tmp_path, rows=12, architecture=architecture)
+
+
+def test_minterms_in_logic_span_several_pages(tmp_path):
+    minterms = np.arange(0, 4096, 2)
+    bank = MintermBank([range(12)], [0, len(minterms)], minterms, minterms[:, None] % [3, 5, 7] == 0, True)
+    model = Model(Inputs.of_integers((12,), 0, 1), Bits.on_columns(range(12), [1] * 12), (bank,), [0] * 3, (0, 1, 2))
+    check(model, tmp_path, architecture="serial", minterms="logic")
+    assert "page0_1 " in (tmp_path / "model_parts.v").read_text()
 
 
 @both

@@ -18,9 +18,10 @@ from lutsmith.targets.verilog.cuckoo import place_keys
 from lutsmith.targets.verilog.layout import Layout, field_bits, hex_lines, hex_words, index_width, memory_file
 from lutsmith.targets.verilog.options import VerilogOptions
 from lutsmith.targets.verilog.syntax import Format, render
-from lutsmith.targets.verilog.tables import minterm_module
+from lutsmith.targets.verilog.tables import rom_module
 
 _ARGMAX_TURNAROUND = 2  # cycles, besides one for each class, for which the scores must stay put
+_PAGE_BITS = 8  # a slice's four LUTs and its multiplexers hold one bit of such a page, with nothing to spare
 
 
 @dataclass(frozen=True)
@@ -121,14 +122,11 @@ def _bank(unit: _Unit, bank: Bank, vote: Format, options: VerilogOptions) -> tup
                 {"masks": masks},
                 {"entries": memory_file(bank.entries.reshape(-1, bank.classes))},
             )
-        case MintermBank() if options.minterms == "logic":
-            lists = [minterm_module(f"{unit.name}_t{table}", bank, table) for table in range(unit.tables)]
-            return "serial_minterm_logic.v", {"lists": lists}, {}
         case MintermBank():
-            return "serial_minterm_ram.v", *_minterm_memories(unit, bank)
+            return "serial_minterms.v", *_minterm_memories(unit, bank, options.minterms == "logic")
 
 
-def _minterm_memories(unit: _Unit, bank: MintermBank) -> tuple[dict[str, Any], dict[str, str]]:
+def _minterm_memories(unit: _Unit, bank: MintermBank, as_logic: bool) -> tuple[dict[str, Any], dict[str, str]]:
     cuckoo = place_keys(
         field_bits(np.column_stack([bank.minterms.view(np.int64), bank.minterm_tables]), [unit.pins, unit.table_bits])
     )
@@ -136,4 +134,12 @@ def _minterm_memories(unit: _Unit, bank: MintermBank) -> tuple[dict[str, Any], d
     words: Array = np.zeros((ways, 1 << slot_bits, bank.classes + tag_bits + 1), bool)
     words[cuckoo.ways, cuckoo.slots] = np.column_stack([bank.entries, cuckoo.tags, np.ones(len(cuckoo.tags), bool)])
     details = {"masks": list(map(hex_words, cuckoo.masks)), "slot_bits": slot_bits, "tag_bits": tag_bits}
-    return details, {f"way{way}": memory_file(words[way]) for way in range(ways)}
+    if not as_logic:
+        return details | {"pages": []}, {f"way{way}": memory_file(words[way]) for way in range(ways)}
+    page_bits = min(slot_bits, _PAGE_BITS)
+    pages = [
+        rom_module(f"{unit.name}_way{way}_{number}", page)
+        for way in range(ways)
+        for number, page in enumerate(words[way].reshape(-1, 1 << page_bits, words.shape[2]))
+    ]
+    return details | {"pages": pages, "page_bits": page_bits}, {}

@@ -8,6 +8,7 @@ from pathlib import Path
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.model.area import lut_count
 from lutsmith.model.arrays import Array
+from lutsmith.model.banks import MintermBank
 from lutsmith.model.core import Model
 from lutsmith.targets.base import Answers, Mismatch
 from lutsmith.targets.programs import find_program, run_program
@@ -67,8 +68,9 @@ def _icarus_seconds(model: Model, options: VerilogOptions) -> float:
         return 1e-6 * (50 + 2 * lut_count(model) + layout.row_bits / 20)
     steps = sum(len(bank.wires) * reads_per_table(bank) for bank in model.banks)
     testers = max((bank.wires.shape[1] for bank in model.banks), default=1) * model.bits.columns.shape[1]
-    lists = model.table_count * (options.minterms == "logic")
-    return 1e-6 * max(steps, layout.beats, layout.classes) * (30 + 5 * testers + 2 * layout.classes + 4 * lists)
+    listed = sum(len(bank.minterms) for bank in model.banks if isinstance(bank, MintermBank))
+    pages = listed / 200 * (options.minterms == "logic")
+    return 1e-6 * max(steps, layout.beats, layout.classes) * (30 + 5 * testers + 2 * layout.classes + 10 * pages)
 
 
 def _fastest(model: Model, options: VerilogOptions, rows: int) -> str:

@@ -48,7 +48,12 @@ def build_tables(netlist: Netlist, model: Model, bits: dict[int, Net], primitive
         first += len(tables)
 
 
-def minterm_module(name: str, bank: MintermBank, table: int) -> str:
+def rom_module(name: str, words: Array) -> str:
+    """For booleans `[a power of two, bits]`."""
+    return _case_module(name, index_width(len(words)), np.arange(len(words)), words, np.zeros_like(words[0]))
+
+
+def _minterm_module(name: str, bank: MintermBank, table: int) -> str:
     """Its word has a bit for each class that is favoured; if votes are signed, a top bit says "no match"."""
     rows = slice(bank.starts[table], bank.starts[table + 1])
     words = np.pad(bank.entries[rows], ((0, 0), (0, int(bank.signed))))
@@ -82,7 +87,7 @@ def _filters(netlist: Netlist, bank: FilterBank, tables: dict[str, list[Net]]) -
     width = index_width(length)
     for entries, (name, pins) in zip(bank.entries, tables.items(), strict=True):
         module = f"{netlist.prefix}_{name}"
-        netlist.modules[module] = _case_module(module, width, np.arange(length), entries, np.zeros(classes, bool))
+        netlist.modules[module] = rom_module(module, entries)
         reads = []
         for read, hashes in enumerate(bank.hashes.tolist()):
             taps = (
@@ -100,7 +105,7 @@ def _filters(netlist: Netlist, bank: FilterBank, tables: dict[str, list[Net]]) -
 def _minterm_lists(netlist: Netlist, bank: MintermBank, tables: dict[str, list[Net]]) -> Iterator[Vote]:
     for table, (name, pins) in enumerate(tables.items()):
         module = f"{netlist.prefix}_{name}"
-        netlist.modules[module] = minterm_module(module, bank, table)
+        netlist.modules[module] = _minterm_module(module, bank, table)
         outputs = [f"{name}_{index}" for index in range(bank.classes)] + [f"{name}_miss"] * bank.signed
         word = netlist.instance(module, name, {"address": pins}, "word", outputs)
         for index in range(bank.classes):
