@@ -59,12 +59,12 @@ class TorchLoops:
         classes, tables, entries = usual.latents.shape
         scale = sharpness / (tables * (SHAPE["hashes"] if relaxation == "soon" else 1)) ** 0.5
         lean = copy.deepcopy(usual)
-        lean.latents.data = usual.latents.data.permute(1, 2, 0).reshape(-1, classes).clone()
+        lean.latents.data = usual.latents.data.permute(1, 2, 0).reshape(-1, classes).contiguous()
         addresses = torch.cat([usual.addresses(bits) for bits in self.bits.split(500)])
         addresses += entries * torch.arange(tables, device=self.device)[:, None]
 
         def lean_votes(batch):
-            reads = torch.nn.functional.embedding(addresses[batch], lean.latents)
+            reads = lean.latents.index_select(0, addresses[batch].ravel()).view(len(batch), tables, -1, classes)
             return lean.dropout(lean.combine(reads, dim=2)).sum(dim=1)
 
         seconds = self.seconds(usual, lambda batch: usual(self.bits[batch]), scale, fused=False)

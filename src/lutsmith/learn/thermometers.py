@@ -24,7 +24,7 @@ def thermometer_bits(examples: Examples, levels: int, kind: Thermometer) -> Bits
     numeric = np.flatnonzero(inputs.kinds != Kind.CATEGORY)
     thresholds = np.clip(
         _thresholds(inputs, numeric, sample, levels, kind),
-        inputs.low[numeric, None] + 1,
+        inputs.low[numeric, None],
         inputs.high[numeric, None] + 1.0,
     )
     graded = Bits.on_columns(np.repeat(numeric, levels), thresholds.astype(np.int64))
@@ -67,4 +67,5 @@ def _thresholds(inputs: Inputs, numeric: Array, sample: Array, levels: int, kind
         values.mean(axis=1, where=present, keepdims=True),
         values.std(axis=1, where=present, keepdims=True),
     )
-    return np.maximum(np.ceil(mean + spread * ndtri(shares)), least + 1)
+    # Skewed columns get bits that are always set. BTHOWeN's and ULEEN's published tuple sizes allow for those.
+    return np.ceil(mean + spread * ndtri(shares))
