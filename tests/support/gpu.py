@@ -10,19 +10,28 @@ from types import SimpleNamespace
 import numba
 import numpy as np
 
+_PLAIN_ARRAYS = {"upload": lambda array: np.array(array, order="C"), "allocate": np.zeros, "download": np.array}
+
 
 def in_simulator(function, *arguments):
     """The result of a call in a new process whose GPU is numba-cuda's simulator. The function is pickled by name."""
-    script = "import pickle, sys; f, a = pickle.load(sys.stdin.buffer); pickle.dump(f(*a), sys.stdout.buffer)"
     settings = {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": str(Path(__file__).parents[1])}
     done = subprocess.run(
-        [sys.executable, "-c", script],
+        [sys.executable, "-c", "import support.gpu; support.gpu.answer_call()"],
         input=pickle.dumps((function, arguments)),
         env=os.environ | settings,
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr.decode()
     return pickle.loads(done.stdout)
+
+
+def answer_call():
+    from lutsmith.kernels.cuda import card
+
+    vars(card).update(_PLAIN_ARRAYS)  # the simulator's own arrays are several times slower to index
+    function, arguments = pickle.load(sys.stdin.buffer)
+    pickle.dump(function(*arguments), sys.stdout.buffer)
 
 
 def compile_instead_of_launching(monkeypatch):
@@ -42,8 +51,7 @@ def compile_instead_of_launching(monkeypatch):
             seen.add((kernel, types))
             compiled[kernel.py_func.__name__] = cuda.compile_ptx(kernel.py_func, types, cc=(8, 0))[0]
 
-    stand_ins = {"launch": launch, "launch_together": launch, "allocate": np.zeros, "download": np.array}
-    for name, stand_in in (stand_ins | {"upload": lambda array: np.array(array, order="C")}).items():
+    for name, stand_in in (_PLAIN_ARRAYS | {"launch": launch, "launch_together": launch}).items():
         monkeypatch.setattr(card, name, stand_in)
     monkeypatch.setattr(cuda, "is_available", lambda: True)
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))

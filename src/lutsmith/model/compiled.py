@@ -11,6 +11,7 @@ from lutsmith.kernels.filters import add_filter_votes, class_masks, hash_taps, h
 from lutsmith.kernels.luts import add_lut_votes
 from lutsmith.kernels.minterms import add_minterm_votes, find_minterms, index_minterms, read_tuples
 from lutsmith.kernels.planes import BLOCK, WORDS, block_count, encode
+from lutsmith.kernels.single_rows import VOTE_LANES, score_single_rows
 from lutsmith.kernels.threads import for_each
 from lutsmith.limits import MAX_PINS, MAX_TERMS
 from lutsmith.model.arrays import Array
@@ -21,6 +22,7 @@ from lutsmith.model.inputs import Inputs
 # Adds a bank's votes, given the planes and the row count, to scores[classes, rows padded to blocks].
 Voter = Callable[[Array, int, Array], None]
 
+_FEW_ROWS = 5
 _CHUNK_BYTES = 1 << 20  # of working memory: large enough to hide Python, small enough to stay in cache
 
 
@@ -47,20 +49,27 @@ class CompiledModel:
     def __init__(self, inputs: Inputs, bits: Bits, banks: tuple[Bank, ...], bias: Array) -> None:
         self._tests = bit_tests(bits, inputs)
         self._voters = [_voter(bank, len(bits)) for bank in banks]
-        self._bias = np.asarray(bias, np.int32)[:, None]
+        self._bias = np.array(bias, np.int32)[:, None]
         row_bytes = len(bits) // 8 + 4 * len(bias) + max(map(_row_bytes, banks), default=0)
+        self._lone_bank = None
+        if len(banks) == 1 and isinstance(bank := banks[0], LutBank):
+            self._lone_bank = self._tests, *row_tables(bank, len(bits)), self._bias.ravel()
         self._chunk = BLOCK * max(1, _CHUNK_BYTES // (BLOCK * row_bytes))
 
     def scores(self, codes: Array, threads: int, rows: Array | None = None) -> Array:
         """`[rows, classes]`, for all of `codes` or for `codes[rows]`."""
         result = np.empty((len(codes if rows is None else rows), len(self._bias)), np.int32)
-        self._run(
-            codes, rows, threads, result, lambda scores, part: np.copyto(part, scores[:, : len(part)].T)
-        )
+        if self._lone_bank and rows is None and len(codes) <= _FEW_ROWS:
+            score_single_rows(read_only(codes), *self._lone_bank, result)
+            return result
+        self._run(codes, rows, threads, result, lambda scores, part: np.copyto(part, scores[:, : len(part)].T))
         return result
 
     def winners(self, codes: Array, threads: int, rows: Array | None = None) -> Array:
         """The index of each row's class."""
+        if self._lone_bank and rows is None and len(codes) <= _FEW_ROWS:
+            scores = np.empty((len(codes), len(self._bias)), np.int32)
+            return score_single_rows(read_only(codes), *self._lone_bank, scores)
         result = np.empty(len(codes if rows is None else rows), np.intp)
         self._run(codes, rows, threads, result, pick_winners)
         return result
@@ -102,21 +111,35 @@ def _voter(bank: Bank, bit_count: int) -> Voter:
     wires = plane_wires(bank.wires, bit_count)
     match bank:
         case LutBank():
-            return _lut_voter(bank, wires, bit_count)
+            return _lut_voter(bank, bit_count)
         case FilterBank():
             return _filter_voter(bank, wires)
         case MintermBank():
             return _minterm_voter(bank, wires)
 
 
-def _lut_voter(bank: LutBank, wires: Array, zero_plane: int) -> Voter:
+def _six_pins(bank: LutBank, bit_count: int) -> tuple[Array, Array]:
+    """Wires into the planes, six for every table, and each table's entries as one int64."""
+    wires = np.full((len(bank.wires), MAX_PINS), bit_count, np.int32)
+    wires[:, : bank.wires.shape[1]] = plane_wires(bank.wires, bit_count)
+    entries = np.zeros((len(wires), 1 << MAX_PINS), bool)
+    entries[:, : bank.entries.shape[1]] = bank.entries
+    return wires, np.packbits(entries, axis=1, bitorder="little").view("<i8").ravel()
+
+
+def row_tables(bank: LutBank, bit_count: int) -> tuple[Array, Array, Array]:
+    """Wires, truths and votes, for kernels that take a row at a time."""
+    votes = np.zeros((len(bank.votes), -(-bank.classes // VOTE_LANES) * VOTE_LANES), np.int8)
+    votes[:, : bank.classes] = bank.votes
+    return *_six_pins(bank, bit_count), votes
+
+
+def _lut_voter(bank: LutBank, bit_count: int) -> Voter:
     """Votes are split into powers of two, so that a class's score is a few weighted counts of tables.
 
     A negative vote counts the inverted output, and the constant that this adds is taken off again.
     """
-    wires = np.pad(wires, ((0, 0), (0, MAX_PINS - wires.shape[1])), constant_values=zero_plane)
-    entries = np.pad(bank.entries, ((0, 0), (0, (1 << MAX_PINS) - bank.entries.shape[1])))
-    truths = np.packbits(entries, axis=1, bitorder="little").view("<i8").ravel()
+    wires, truths = _six_pins(bank, bit_count)
     groups, members, listed = [], [np.empty(0, np.int32)], 0
     sizes = np.abs(bank.votes.T.astype(np.int16))
     for digit in range(int(sizes.max()).bit_length()):

@@ -42,6 +42,10 @@ def download(array: CardArray) -> Array:
     return array.copy_to_host()
 
 
+def blocks(threads: int) -> int:
+    return -(-threads // THREADS)
+
+
 def launch(kernel: Any, blocks: int, *arguments: Any) -> None:
     """Start a kernel that has work for so many blocks of `THREADS` threads."""
     kernel[max(1, min(blocks, _MOST_BLOCKS)), THREADS](*arguments)

@@ -109,13 +109,11 @@ def choose_votes(rules: Rules, slopes: Array, votes: Array, changes: Array) -> N
 
 @portable
 def commit(tables: Tables, table: int, draft: Array, changes: Array) -> None:
+    """Make a draft the table. What tables share, `uses` and `bias`, is left to the caller."""
     for pin in range(PINS):
-        tables.uses[tables.wires[table, pin]] -= 1
-        tables.uses[draft[pin]] += 1
         tables.wires[table, pin] = draft[pin]
     tables.truths[table] = draft[TRUTH]
     for cell in range(CELLS):
         tables.leanings[table, cell] = draft[LEANINGS + cell]
     for label in range(len(tables.bias)):
         tables.votes[table, label] += np.int32(changes[0, label])
-        tables.bias[label] += changes[1, label]

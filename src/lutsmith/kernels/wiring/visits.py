@@ -173,6 +173,16 @@ def _choose_pins(tables: Tables, table: int, rules: Rules, draft: Array, sums: A
     return narrow(tables, table, rules, draft, sums, dropped[0], dropped[1])
 
 
+@inline
+def _commit(tables: Tables, table: int, draft: Array, changes: Array) -> None:
+    for pin in range(PINS):
+        tables.uses[tables.wires[table, pin]] -= 1
+        tables.uses[draft[pin]] += 1
+    for label in range(len(tables.bias)):
+        tables.bias[label] += changes[1, label]
+    commit(tables, table, draft, changes)
+
+
 @kernel
 def revisit(pool: Pool, tables: Tables, rules: Rules, work: Scratch, visits: Array, relay: Array, thread: int) -> None:
     """Refit tables in turn. A row of `visits` is a table, a random number and the first slab to search.
@@ -202,7 +212,7 @@ def revisit(pool: Pool, tables: Tables, rules: Rules, work: Scratch, visits: Arr
             choose_votes(rules, slopes, tables.votes[previous], changes)
             apply_votes(pool, work.outputs, rules.scale, changes, own.start * STRIPE, min(rows, own.stop * STRIPE))
         if stage == 1 + (visit < len(visits)) and visit and part == 0:
-            commit(tables, previous, work.drafts[parts], changes)
+            _commit(tables, previous, work.drafts[parts], changes)
         if visit == len(visits):
             pass
         elif stage == 0:

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from lutsmith.kernels.compile import Array, inline, kernel
+from lutsmith.kernels.compile import Array, inline, kernel, portable
 from lutsmith.kernels.planes import BLOCK, WORDS, transpose_rows
 from lutsmith.kernels.simd import convert, load, store, transpose_tile
 
 
-@inline
-def _source(mesh: Array, down: float, across: float, axis: int, size: int, sharpness: float) -> tuple[int, int, int]:
-    """The two pixels that a place of the mesh falls between along one axis, and the second's share in 16ths."""
+@portable
+def source_of(
+    mesh: Array, y: int, x: int, shape: tuple[int, int, int], axis: int, sharpness: float
+) -> tuple[int, int, int]:
+    """The two pixels, along one axis, that an output pixel is read between, and the second's share in 16ths."""
+    size = shape[1] if axis else shape[0]
+    down, across = y * (len(mesh) - 1) / max(1, shape[0] - 1), x * (mesh.shape[1] - 1) / max(1, shape[1] - 1)
     row, column = min(int(down), len(mesh) - 2), min(int(across), mesh.shape[1] - 2)
     down, across = down - row, across - column
     upper = mesh[row, column, axis] * (1 - across) + mesh[row, column + 1, axis] * across
@@ -48,9 +52,8 @@ def warp_images(
             transpose_rows(codes, rows[block * BLOCK + 32 * word :], starts, columns, 32 * word)
         for y in range(height):
             for x in range(width):
-                down, across = y * (len(mesh) - 1) / max(1, height - 1), x * (mesh.shape[1] - 1) / max(1, width - 1)
-                top, bottom, lower = _source(mesh, down, across, 0, height, sharpness)
-                left, right, later = _source(mesh, down, across, 1, width, sharpness)
+                top, bottom, lower = source_of(mesh, y, x, shape, 0, sharpness)
+                left, right, later = source_of(mesh, y, x, shape, 1, sharpness)
                 for channel in range(channels):
                     for tap in range(4):
                         taps[tap, 0] = (

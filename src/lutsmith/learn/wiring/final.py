@@ -1,5 +1,6 @@
 """The training whose model is kept. It must end within the budget, with calibrated logits, and be resumable."""
 
+import math
 from dataclasses import asdict, replace
 
 import msgspec
@@ -17,6 +18,7 @@ from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
 from lutsmith.model.core import Model, Training
 
 _RESIZES = (0.15, 0.3, 0.45, 0.6)  # stages at which the number of tables is matched to the budget
+_DEEPEST_CUT = 0.15
 _CALIBRATION_ROWS = 1_000
 _ROWS_TO_SPARE = 20_000
 
@@ -71,9 +73,9 @@ class FinalTraining:
                 self._calibrate()
             elif sweep in resizes and sweep > 1 and not self._budget.predictable:
                 count = min(2 * len(trainer.network), 2 * recipe.tables, self._budget.fitting_count(trainer.network))
-                trainer.network = trainer.network.resized(max(self._budget.fewest_tables, count))
+                self._resize(max(self._budget.fewest_tables, count))
         while self._shrink():
-            trainer.sweep(recipe.sweeps, lambda share, loss: None)
+            self._polish()
         settings = {"sharpness": recipe.sharpness, "sweeps": recipe.sweeps, "differences": recipe.differences}
         settings |= {name: value for name, value in asdict(recipe.augmentation).items() if value}
         return replace(
@@ -81,6 +83,17 @@ class FinalTraining:
             logit_scale=trainer.scale * self._plan.confidence,
             training=Training(settings=settings, losses=tuple(self._losses)),
         )
+
+    def _polish(self) -> None:
+        self._trainer.sweep(self._plan.recipe.sweeps, lambda share, loss: None)
+
+    def _resize(self, count: int) -> None:
+        """Tables that back each other up each seem worthless, so a deep cut is made in steps, weighing them anew."""
+        trainer = self._trainer
+        while count < (kept := math.floor(len(trainer.network) * (1 - _DEEPEST_CUT))):
+            trainer.network = trainer.network.resized(kept)
+            self._polish()
+        trainer.network = trainer.network.resized(count)
 
     def _calibrate(self) -> None:
         if (held := self._held) is not None:
@@ -97,5 +110,5 @@ class FinalTraining:
                 f"one table takes {budget.cost(network.resized(1)):,}"
             )
         if count < len(network):
-            self._trainer.network = network.resized(count)
+            self._resize(count)
         return count < len(network)

@@ -11,6 +11,8 @@ from lutsmith.model.banks import UNWIRED, LutBank
 from lutsmith.model.bits import Bits
 from lutsmith.model.core import Model
 
+_NEGLIGIBLE_LOSS = 0.01
+
 
 @dataclass
 class Network:
@@ -51,7 +53,8 @@ class Network:
             parts["wires"][added] = UNWIRED
             parts["votes"][added, added % len(self.bias)] = 1
             return replace(self, **parts, bias=self.bias.copy())
-        order = np.argsort(-self.worth, kind="stable")
+        # Where the rows are all but learned, worth says nothing, and going by position cuts every class alike.
+        order = np.argsort(-np.maximum(self.worth, _NEGLIGIBLE_LOSS / len(self)), kind="stable")
         kept, dropped = np.sort(order[:count]), order[count:]
         # A dropped table's votes are made up for on average, as if each entry were read equally often.
         lost = self.entries[dropped].mean(axis=1) @ self.votes[dropped]

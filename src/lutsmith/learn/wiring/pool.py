@@ -17,6 +17,8 @@ from lutsmith.learn.wiring.augment import Augmentation, Augmenter
 from lutsmith.learn.wiring.network import Network
 from lutsmith.model.arrays import Array
 
+_GROSS_ERROR, _CHANCE_ROWS, _MOST_CORRECTIONS = 0.3, 20, 8
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -68,7 +70,25 @@ def draw_pool(
 
     for_each(fill, len(rngs), device.threads)
     pool.weights[:] /= pool.weights.sum()
+    _correct_bias(pool, network, draw.scale)
     return pool, Difficulty(*(sums.sum(axis=0) / len(drawn)).tolist())
+
+
+def _correct_bias(pool: Pool, network: Network, scale: float) -> None:
+    """Bring back a class that is expected far more or less often than it occurs, as may happen when tables are cut.
+
+    Visits make only small changes to the bias, and a class with no chance at all pulls on no table.
+    """
+    odds, chance = pool.odds[:, : len(pool.targets)], _CHANCE_ROWS / len(pool.targets)
+    occurs = np.bincount(pool.targets, pool.weights, len(odds))
+    for _ in range(_MOST_CORRECTIONS):
+        errors = np.log((occurs + chance) / (np.einsum("cr,r->c", odds, pool.weights) + chance))
+        steps = np.where(np.abs(errors) > _GROSS_ERROR, np.rint(errors / scale), 0)
+        if not steps.any():
+            return
+        network.bias += steps
+        odds *= np.exp(scale * steps).astype(np.float32)[:, None]
+        odds /= odds.sum(axis=0)
 
 
 def _probabilities(scores: Array, bias: Array, targets: Array, draw: Draw) -> Array:
