@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from lutsmith.cli.output import say
 from lutsmith.cli.resuming import announcing_checkpoints, recorded, recording, score_record
@@ -21,6 +22,20 @@ _ENOUGH_TEST_GROUPS = 50
 _SPARE_SHARE = 0.1  # holding out no more than this costs too little accuracy to train again for
 
 
+class _FirstRunNotice(event.Listener):
+    """Explains the wait if kernels are not on disk yet."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.given:
+            self.given = True
+            say("Compiling kernels for this machine. That can take a minute, and later runs skip it.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
 def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed: int) -> Model:
     """A model that carries its trial: on the test part, or else on rows held out of a first fit."""
 
@@ -34,7 +49,7 @@ def fit_and_score(estimator: Any, dataset: Dataset, holdout: float | None, seed:
     whole, score = dataset.train, None
     held = rows_to_score(whole, holdout, seed) if dataset.test is None else None
     refit = held is not None and bool(held.sum() > _SPARE_SHARE * len(whole) + 1)
-    with announcing_checkpoints(estimator):
+    with announcing_checkpoints(estimator), event.install_listener("numba:compile", _FirstRunNotice()):
         if held is None:
             model = fit(whole)
             score = None if dataset.test is None else scored(model, dataset.test)
