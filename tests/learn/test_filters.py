@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 
 from lutsmith import LutsmithError, SoonClassifier, UleenClassifier
 from lutsmith.kernels.filter_training import DROPOUT_MASKS
+from lutsmith.learn.filter_jitter import in_copies, jittered_copies
 from lutsmith.learn.filter_trainer import FilterTrainer, Objective, dropout_masks, engines_on
 from lutsmith.learn.patches import patch_tuples
 from lutsmith.learn.reading import Lesson, shifted_images
@@ -28,7 +29,7 @@ TRAIN, TEST = (IMAGES[:1200], LABELS[:1200]), (IMAGES[1200:], LABELS[1200:])
 def trainer_like(layer, thermometer, examples, objective, bias):
     wiring = Wiring(layer.wires.numpy(), layer.hashes.numpy(), layer.latents.shape[2])
     latents = layer.latents.detach().numpy().transpose(1, 2, 0)
-    return FilterTrainer(thermometer.bits(), [wiring], latents, bias, objective, engines_on("cpu", examples, 1))
+    return FilterTrainer(thermometer.bits(), [wiring], latents, bias, objective, engines_on("cpu", examples.codes, 1))
 
 
 def setting(classes, hashes, relaxation, entries=16, rows=100):
@@ -176,6 +177,16 @@ def test_training_on_shifts_helps_with_moved_images():
     assert shifted > plain + 0.15
 
 
+def test_jitter_moves_rows_by_less_than_the_gap_between_classes():
+    labels = np.arange(200) % 2
+    examples = examples_of(np.random.default_rng(0).normal(size=(200, 3)) + 100 * labels[:, None], labels)
+    rng = np.random.default_rng(0)
+    copies, own = jittered_copies(examples, 1.0, rng), examples.codes[examples.rows].astype(int)
+    first, second = (copies[in_copies(examples, copies, rng).rows] - own for _ in range(2))
+    assert (first != 0).mean() > 0.8 and (first != second).mean() > 0.8
+    assert np.abs(first).max() < 0.1 * np.ptp(own, axis=0).min()
+
+
 def test_random_tuples_read_every_bit_once_before_any_twice():
     wires = random_tuples(13, 4, 8, np.random.default_rng(0))
     assert [sorted(some.ravel()) for some in np.split(wires, 2)] == [[-1] * 3 + list(range(13))] * 2
@@ -224,6 +235,7 @@ def test_categories_and_missing_values_have_bits_of_their_own():
         ({"shift": 8}, IMAGES, "out of sight"),
         ({"patch": 3}, DIGITS.data, "patch needs images"),
         ({"patch": 3, "tuple_size": 10}, IMAGES, "holds 9 values"),
+        ({"jitter": 0.5}, IMAGES, "jitter is for tables"),
         ({"dropout": 1}, IMAGES, "dropout=1 is not allowed"),
     ],
 )

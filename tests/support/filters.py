@@ -22,7 +22,7 @@ def small_fits(device):
     shared = {"bits": 2, "epochs": 2, "learning_rate": 0.3, "device": device}
     fits = [
         (SoonClassifier(tuple_size=[12, 16], entries=[4, 32], shift=1, batch_size=7, **shared), images, few),
-        (UleenClassifier(tuple_size=4, entries=8, hashes=3, dropout=0.3, prune=0.5, **shared), table, few),
+        (UleenClassifier(tuple_size=4, entries=8, hashes=3, dropout=0.3, jitter=1, prune=0.5, **shared), table, few),
         (UleenClassifier(tuple_size=4, entries=4, relaxation="product", dropout=0.2, **shared), table, many),
     ]
     return [estimator.fit(rows, targets).model_ for estimator, rows, targets in fits]

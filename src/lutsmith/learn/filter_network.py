@@ -14,6 +14,7 @@ from lutsmith.learn.checkpoint import checkpointed
 from lutsmith.learn.device import Device, check_device
 from lutsmith.learn.estimator import Count, Positive, Share
 from lutsmith.learn.examples import Examples
+from lutsmith.learn.filter_jitter import jittered_copies
 from lutsmith.learn.filter_run import FilterRun, Schedule
 from lutsmith.learn.filter_trainer import EngineMaker, FilterTrainer, Objective, Relaxation, engines_on
 from lutsmith.learn.patches import check_patch, patch_tuples, usual_patch
@@ -60,6 +61,7 @@ class FilterNetwork(RandomlyWired):
     prune: Share = 0.0
     dropout: Share = 0.0
     shift: Shift = 0
+    jitter: Annotated[float, Meta(ge=0, le=100)] = 0.0
     epochs: Count | None = None
     batch_size: Count = 32
     learning_rate: Positive = 0.01
@@ -107,10 +109,11 @@ class FilterNetwork(RandomlyWired):
         prunes = any(submodel.kept < submodel.trained for submodel in submodels)
         kept = [[submodel.kept for submodel in team] for team in teams] if prunes else None
         threads = thread_count(self.n_jobs)
-        engines = engines_on(self.device, examples, threads)
+        copies = jittered_copies(examples, self.jitter, rng)
+        engines = engines_on(self.device, copies, threads)
         trainers = [self._trainer(team, examples, bits, settings, engines, rng) for team in teams]
         schedule = Schedule(settings["epochs"], self.learning_rate, self.batch_size, self.shift, kept, threads)
-        run = FilterRun(trainers, examples, schedule, rng, progress)
+        run = FilterRun(trainers, examples, copies, schedule, rng, progress)
         with checkpointed(self, examples, rng) as checkpoint:
             run.train(checkpoint)
         return replace(run.model(), training=Training(settings=self._settings(settings), losses=tuple(run.losses)))

@@ -8,6 +8,7 @@ import numpy as np
 from lutsmith.learn.calibration import fit_logit_scale
 from lutsmith.learn.checkpoint import Checkpoint
 from lutsmith.learn.examples import Examples
+from lutsmith.learn.filter_jitter import in_copies
 from lutsmith.learn.filter_trainer import FilterTrainer
 from lutsmith.learn.progress import Progress
 from lutsmith.learn.pruning import prune
@@ -26,19 +27,23 @@ class Schedule(NamedTuple):
 
 
 class FilterRun:
-    """Takes trainers through the same rows in the same order. The model is the sum of their banks."""
+    """Takes trainers through the same rows in the same order. The model is the sum of their banks.
+
+    They learn from `copies`: the examples' codes, or jittered copies of them.
+    """
 
     def __init__(
         self,
         trainers: list[FilterTrainer],
         examples: Examples,
+        copies: Array,
         schedule: Schedule,
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
         self.losses: list[float] = []  # one for each epoch so far
         self._trainers, self._examples, self._schedule = trainers, examples, schedule
-        self._rng, self._progress = rng, progress
+        self._copies, self._rng, self._progress = copies, rng, progress
         self._seen, self._held = calibration_split(examples, rng)
         self._logit_scale = 1.0
 
@@ -82,7 +87,10 @@ class FilterRun:
         """Returns the mean loss."""
         order = examples.draw(len(examples), self._rng)
         shifts = random_shifts(len(order), self._schedule.shift, self._rng)
-        lesson, total = Lesson(examples, order, shifts, rate, self._schedule.batch_size), 0.0
+        lesson, total = (
+            Lesson(in_copies(examples, self._copies, self._rng), order, shifts, rate, self._schedule.batch_size),
+            0.0,
+        )
         for trainer in self._trainers:
             for losses in trainer.learn(lesson):
                 total += float(losses.sum(dtype=np.float64))

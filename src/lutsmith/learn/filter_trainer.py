@@ -46,14 +46,14 @@ class Engine(Protocol):
 EngineMaker = Callable[[Filters, Bits, Sequence[Wiring]], Engine]
 
 
-def engines_on(device: Device, examples: Examples, threads: int) -> EngineMaker:
-    """Makes engines that can learn these examples, or any of them."""
+def engines_on(device: Device, codes: Array, threads: int) -> EngineMaker:
+    """Makes engines that can learn examples whose codes are these."""
     if device == "cpu":
         return partial(OnHost, threads)
     from lutsmith.kernels.cuda import card
     from lutsmith.learn.filter_card import OnCard
 
-    return partial(OnCard, card.upload(examples.codes))
+    return partial(OnCard, card.upload(codes))
 
 
 @cache

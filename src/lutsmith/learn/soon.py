@@ -40,6 +40,8 @@ class SoonClassifier(FilterNetwork):
         The chance of leaving out a table's vote for a class while training.
     shift : int, default=0
         Move each training image by up to this many pixels each way. `X` must have the images' shape.
+    jitter : float, default=0
+        For tables: add noise to each training row, this many times its distance from near rows of its class.
     epochs : int, optional
         Passes over the rows: 240 for up to 5,000 rows, and down to 3 for many more or for a large network.
     batch_size : int, default=32

@@ -79,7 +79,9 @@ def _trained_filters(choose: _Chooser) -> None:
     choose.dropout()
     choose.real("sharpness", 0.5, 8)
     choose.shift()
-    if choose.problem.image and choose.varies("patch"):
+    if not choose.problem.image:
+        choose.real("jitter", 0.2, 1.5)
+    elif choose.varies("patch"):
         choose.settings["patch"] = max(choose.problem.image) * choose.trial.suggest_int("patch in sixths", 0, 4) // 6
 
 
