@@ -141,7 +141,7 @@ def command_jobs(folder, shape, jobs):
         "info": "info m.lut",
         "export --to c": "export m.lut --to c -o firmware",
         "verify --rows 100": "verify m.lut firmware --rows 100",
-    } | ({"--help": "--help"} if shape[0] < 1000 else {})
+    } | ({"--help": "--help"} if shape == SHAPES["150 x 4"] else {})
 
 
 def file_jobs(folder, times, jobs):
@@ -238,6 +238,14 @@ def cell(seconds, memory, remark):
     return ", ".join(filter(None, [duration, f"{memory / 2**20:,.0f} MiB", remark]))
 
 
+def lacks_model(name, job, folder):
+    """Whether the training that a job follows was given up."""
+    if isinstance(job, str):
+        return "m.lut" in job and not (folder / "m.lut").exists()
+    method = name.split()[-1] if name.startswith("predict") else "lut"
+    return name.startswith(("predict", "save", "export", "verify")) and not (folder / f"{method}.lut").exists()
+
+
 def measure(root, only, jobs, limit):
     """Results by table, job and size. Those that the folder already has are not measured again."""
     record = root / "results.json"
@@ -254,6 +262,8 @@ def measure(root, only, jobs, limit):
         if not folder.exists():
             folder.mkdir(parents=True)
             run_python(call(write))
+        if not name.startswith(("fit", "train")) and lacks_model(name, job, folder):
+            continue
         try:
             row[label] = run_command(job, folder, limit) if isinstance(job, str) else run_python(job, limit)
         except Unfinished as why:
