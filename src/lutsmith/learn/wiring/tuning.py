@@ -16,7 +16,8 @@ _SMALL_PILOT, _IMAGE_PILOT, _LARGE_PILOT = 96, 256, 512
 _LEAST_ROWS, _LEAST_IMAGES = 4_000, 1_500  # that a pilot learns from
 _IMAGE_SHARE = 0.4  # a pilot is too short to learn its images by heart, as the final training may, unless they are few
 _MOST_POOL_ROWS = 128_000
-_MOST_JITTERED_COLUMNS = 256  # in wider rows, even the nearest neighbours are far
+_FEW_ROWS = 1_000
+_JITTER_COLUMNS = 256  # in wider rows, even the nearest neighbours are far
 _SHARPNESS = (0.25, 32.0)
 _NEGLIGIBLE_LOSS = 0.02
 
@@ -50,11 +51,18 @@ class Tuner:
         self._recipe, self._tables, self._share = start, start.tables, 1.0
 
     def tune(self) -> None:
-        images, small = self._examples.image_shape is not None, first_size(self._examples)
+        examples, small = self._examples, first_size(self._examples)
+        images, varies = examples.image_shape is not None, "augmentation" not in self._fixed
+        jitters = varies and not images and len(examples) < _MOST_POOL_ROWS and len(examples.inputs) <= _JITTER_COLUMNS
+        if jitters and len(examples) < _FEW_ROWS:
+            # Few rows nearly always gain from jitter, and are too few to show it, so it must be shown to hurt.
+            self._recipe = replace(self._recipe, augmentation=Augmentation(blend=0.3, jitter=0.6))
         self._scale_to(small, *((_IMAGE_SHARE, _LEAST_IMAGES) if images else (1.0, _LEAST_ROWS)))
         self._climb_sharpness(2.0, steps=4)
-        if "augmentation" not in self._fixed:
-            (self._tune_warps if images else self._tune_jitter)()
+        if jitters:
+            self._tune_jitter()
+        elif varies and images:
+            self._tune_warps()
         if "differences" not in self._fixed:
             self._try([replace(self._recipe, differences=False)], margin=-0.5)
         self._scale_to(max(small, _LARGE_PILOT), 1.0, _LEAST_ROWS)
@@ -122,9 +130,9 @@ class Tuner:
         return self._try([replace(self._recipe, augmentation=option) for option in options], margin)
 
     def _tune_jitter(self) -> None:
-        if len(self._examples) >= _MOST_POOL_ROWS or len(self._examples.inputs) > _MOST_JITTERED_COLUMNS:
-            return
-        if self._try_augmentations(Augmentation(blend=0.4), Augmentation(jitter=0.4)):
+        if self._recipe.augmentation:
+            self._try_augmentations(Augmentation(), Augmentation(blend=0.6), margin=1)
+        elif self._try_augmentations(Augmentation(blend=0.4), Augmentation(jitter=0.4)):
             stronger = Augmentation(blend=0.7) if self._recipe.augmentation.blend else Augmentation(jitter=0.7)
             self._try_augmentations(stronger, Augmentation(blend=0.4, jitter=0.4))
 
