@@ -29,7 +29,8 @@ class Layout:
 
     @property
     def size(self) -> int:
-        return len(self.bias_data) + sum(len(part.data) for part in (*self.tests, *self.banks))
+        parts = [self.bias_data, *(tests.data for tests in self.tests), *(bank.data for bank in self.banks)]
+        return sum(map(len, parts))
 
 
 def lay_out(model: Model) -> Layout:
