@@ -1,6 +1,7 @@
 """One row at a time on this machine: the exported C against LightGBM of equal accuracy.
 
-    python benchmarks/mcu_host.py model.lut mnist
+    python benchmarks/prediction.py --lightgbm trees.txt
+    python benchmarks/mcu_host.py model.lut trees.txt mnist
 
 Both are called from one C program on one thread, LightGBM through its fast single-row interface. It gets the
 fewest rounds that reach the model's test accuracy, or its most accurate number of rounds if none does.
@@ -19,8 +20,6 @@ from lutsmith.model.convert import to_codes
 from lutsmith.model.packing.layout import input_type
 from lutsmith.targets.programs import run_program
 
-ROUNDS = 250
-SETTINGS = {"learning_rate": 0.15, "num_leaves": 31, "max_bin": 15, "feature_fraction": 0.2, "min_data_in_leaf": 40}
 DRIVER = """
 #include <stdio.h>
 #include <time.h>
@@ -81,17 +80,6 @@ def numbered(model, part):
     return to_codes(model.inputs, part.rows), np.array([positions[label] for label in part.labels], np.int32)
 
 
-def trained(model, train, kept):
-    if kept and kept.exists():
-        return lightgbm.Booster(model_file=kept)
-    codes, truth = numbered(model, train)
-    settings = SETTINGS | {"objective": "multiclass", "num_class": len(model.labels), "verbose": -1, "seed": 0}
-    booster = lightgbm.train(settings, lightgbm.Dataset(codes.astype(np.float32), truth), ROUNDS)
-    if kept:
-        booster.save_model(kept)
-    return booster
-
-
 def rounds_for(accuracy, booster, floats, truth):
     scores, accuracies = 0, []
     for start in range(booster.current_iteration()):
@@ -105,7 +93,7 @@ def rounds_for(accuracy, booster, floats, truth):
 def main(arguments):
     model, dataset = lutsmith.load(arguments.model), load_dataset(arguments.data)
     codes, truth = numbered(model, dataset.test)
-    floats, booster = codes.astype(np.float32), trained(model, dataset.train, arguments.peer_model)
+    floats, booster = codes.astype(np.float32), lightgbm.Booster(model_file=arguments.trees)
     rounds = rounds_for(np.mean(model.winners(dataset.test.rows) == truth), booster, floats, truth)
     library = next(Path(lightgbm.__file__).parent.rglob("lib_lightgbm.*"))
     with TemporaryDirectory() as name:
@@ -128,6 +116,6 @@ def main(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
+    parser.add_argument("trees", help="a LightGBM model that reads the same integer columns")
     parser.add_argument("data", help="data with a test part")
-    parser.add_argument("--peer-model", type=Path, help="a file that keeps the LightGBM model between runs")
     main(parser.parse_args())
