@@ -35,7 +35,7 @@ def timed(call):
 
 
 def train_lightgbm(x, y, held_x, held_y):
-    """Settings chosen for speed on the held-out rows: few bins, a fifth of the pixels for each tree."""
+    """Set up for speed: few bins, a high rate, and a fifth of the pixels for each tree."""
     settings = {"objective": "multiclass", "num_class": 10, "metric": "multi_error", "verbose": -1, "seed": 0}
     settings |= {"learning_rate": 0.2, "num_leaves": 31, "max_bin": 15, "feature_fraction": 0.2, "lambda_l2": 0.1}
     settings |= {"min_sum_hessian_in_leaf": 0.01, "force_col_wise": True}
@@ -155,8 +155,9 @@ def main():
     for name, (predict, rows) in sides.items():
         each = seconds(lambda predict=predict, rows=rows: predict(rows), 3) / len(rows)
         alone = seconds(lambda predict=predict: [predict(test_x[at : at + 1]) for at in range(1000)], 3) * 1e3
+        held, test = np.mean(predict(x[:HELD]) == y[:HELD]), np.mean(predict(test_x) == test_y)
         print(
-            f"{name}: held out {np.mean(predict(x[:HELD]) == y[:HELD]):.2%}, test {np.mean(predict(test_x) == test_y):.2%}, "
+            f"{name}: held out {held:.2%}, test {test:.2%}, "
             f"{1e-6 / each:.3g} million rows/s ({each / our_time:.1f}x our time), one row {alone:.1f} us"
         )
     reading = seconds(lambda: read_once(many)) / len(many)

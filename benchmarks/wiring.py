@@ -29,7 +29,7 @@ MOST_ROWS = 12_500  # so that four folds of five are 10,000
 def images(options):
     for name, size in (case.split(":") for case in options.cases or IMAGES):
         with TemporaryDirectory() as folder:
-            command = ["train", name, "--table-size", size, "--json", "-o", f"{folder}/m.lut"]
+            command = ["train", name, "--table-size", size, "--device", options.device, "--json", "-o", f"{folder}/m"]
             start = time.perf_counter()
             child = subprocess.Popen([sys.executable, "-m", "lutsmith", *command], stdout=subprocess.PIPE)
             figures, usage = json.load(child.stdout), os.wait4(child.pid, 0)[2]
@@ -85,5 +85,6 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--runs", type=int, help="seeds, or folds out of five")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--device", default="cpu", help="for images")
     arguments = parser.parse_args()
     globals()[arguments.part](arguments)

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from lutsmith.learn.coin import CoinClassifier as CoinClassifier
     from lutsmith.learn.soon import SoonClassifier as SoonClassifier
     from lutsmith.learn.soon import UleenClassifier as UleenClassifier
+    from lutsmith.learn.wiring.classifier import LUTClassifier as LUTClassifier
     from lutsmith.learn.wisard import LogicWisardClassifier as LogicWisardClassifier
     from lutsmith.learn.wisard import WisardClassifier as WisardClassifier
-    from lutsmith.learn.wiring.classifier import LUTClassifier as LUTClassifier
     from lutsmith.model.core import Model as Model
     from lutsmith.model.file import load as load
     from lutsmith.targets.c.profiler import profile as profile

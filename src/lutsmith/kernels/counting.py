@@ -1,4 +1,4 @@
-"""Counting, in each of 256 lanes, how many planes of a list are set: carry-save addition, about five operations a plane."""
+"""Counting, in each of 256 lanes, the planes of a list that are set: carry-save addition, five operations a plane."""
 
 from typing import Any
 

@@ -10,7 +10,6 @@ from lutsmith.kernels.planes import BLOCK, WORDS
 from lutsmith.kernels.simd import convert, load, splat, store
 
 
-
 @inline
 def _choose(selector: Any, when_clear: Any, when_set: Any) -> Any:
     return when_clear ^ (selector & (when_clear ^ when_set))
@@ -19,18 +18,14 @@ def _choose(selector: Any, when_clear: Any, when_set: Any) -> Any:
 @inline
 def _four_pins(pairs: Array, truth: Any, third: Any, fourth: Any) -> Any:
     """Each nibble of `truth` names one of the 16 functions of the first two pins."""
-    low = _choose(
-        third, load(pairs, (truth & 15) * WORDS, WORDS), load(pairs, (truth >> 4 & 15) * WORDS, WORDS)
-    )
-    high = _choose(
-        third, load(pairs, (truth >> 8 & 15) * WORDS, WORDS), load(pairs, (truth >> 12 & 15) * WORDS, WORDS)
-    )
+    low = _choose(third, load(pairs, (truth & 15) * WORDS, WORDS), load(pairs, (truth >> 4 & 15) * WORDS, WORDS))
+    high = _choose(third, load(pairs, (truth >> 8 & 15) * WORDS, WORDS), load(pairs, (truth >> 12 & 15) * WORDS, WORDS))
     return _choose(fourth, low, high)
 
 
 @inline
 def look_up(planes: Array, base: int, wires: Array, table: int, truth: int, pairs: Array) -> Any:
-    """The output plane of a six-pin table. Bit `i` of the int64 `truth` is entry `i`; `pairs` is 16 planes of scratch."""
+    """The output plane of a six-pin table. Bit `i` of `truth` is entry `i`; `pairs` is 16 planes of scratch."""
     first, second = (
         load(planes, base + wires[table, 0] * WORDS, WORDS),
         load(planes, base + wires[table, 1] * WORDS, WORDS),
@@ -51,12 +46,8 @@ def look_up(planes: Array, base: int, wires: Array, table: int, truth: int, pair
         load(planes, base + wires[table, 4] * WORDS, WORDS),
         load(planes, base + wires[table, 5] * WORDS, WORDS),
     )
-    low = _choose(
-        fifth, _four_pins(pairs, truth, third, fourth), _four_pins(pairs, truth >> 16, third, fourth)
-    )
-    high = _choose(
-        fifth, _four_pins(pairs, truth >> 32, third, fourth), _four_pins(pairs, truth >> 48, third, fourth)
-    )
+    low = _choose(fifth, _four_pins(pairs, truth, third, fourth), _four_pins(pairs, truth >> 16, third, fourth))
+    high = _choose(fifth, _four_pins(pairs, truth >> 32, third, fourth), _four_pins(pairs, truth >> 48, third, fourth))
     return _choose(sixth, low, high)
 
 

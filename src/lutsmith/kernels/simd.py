@@ -28,9 +28,7 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(
-            manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes)
-        )
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -92,16 +90,12 @@ def _define(operation: Any, emit: Callable[..., Any], compares: bool = False) ->
     @lower_builtin(operation, Vector, types.Number)
     def lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, given = signature.args
-        return emit(
-            builder, vector.dtype, arguments[0], _as_vector(context, builder, arguments[1], given, vector)
-        )
+        return emit(builder, vector.dtype, arguments[0], _as_vector(context, builder, arguments[1], given, vector))
 
 
 def _arithmetic(unsigned: str, signed: str, real: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
-        return getattr(builder, real if _is_float(dtype) else signed if _is_signed(dtype) else unsigned)(
-            left, right
-        )
+        return getattr(builder, real if _is_float(dtype) else signed if _is_signed(dtype) else unsigned)(left, right)
 
     return emit
 
@@ -144,9 +138,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     vector = Vector(array.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(
-            address_of(context, builder, signature, arguments, context.get_value_type(vector)), align=1
-        )
+        return builder.load(address_of(context, builder, signature, arguments, context.get_value_type(vector)), align=1)
 
     return vector(array, index, lanes), emit
 
@@ -154,9 +146,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(
-            arguments[2], address_of(context, builder, signature, arguments, arguments[2].type), align=1
-        )
+        builder.store(arguments[2], address_of(context, builder, signature, arguments, arguments[2].type), align=1)
 
     return (types.none(array, index, vector), emit) if vector.dtype == array.dtype else None
 
@@ -182,9 +172,7 @@ def splat(typing: Any, value: Any, lanes: Any) -> Any:
 @intrinsic
 def select(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(
-            arguments[0], arguments[1], _as_vector(context, builder, arguments[2], other, chosen)
-        )
+        return builder.select(arguments[0], arguments[1], _as_vector(context, builder, arguments[2], other, chosen))
 
     return chosen(condition, chosen, other), emit
 
@@ -207,15 +195,6 @@ def convert(typing: Any, vector: Any, to: Any) -> Any:
 
 
 @intrinsic
-def reinterpret(typing: Any, vector: Any, to: Any) -> Any:
-    """The same bits as lanes of the NumPy type `to`."""
-    result = Vector(to.dtype, vector.lanes * vector.dtype.bitwidth // to.dtype.bitwidth)
-    return result(vector, to), lambda context, builder, _, given: builder.bitcast(
-        given[0], context.get_value_type(result)
-    )
-
-
-@intrinsic
 def to_mask(typing: Any, flags: Any) -> Any:
     """An unsigned integer whose bit `i` is lane `i`."""
     mask = types.Integer.from_bitwidth(flags.lanes, signed=False)
@@ -226,9 +205,7 @@ def to_mask(typing: Any, flags: Any) -> Any:
 def from_mask(typing: Any, mask: Any) -> Any:
     """One boolean lane for each bit of an integer."""
     flags = Vector(types.boolean, mask.bitwidth)
-    return flags(mask), lambda context, builder, _, given: builder.bitcast(
-        given[0], context.get_value_type(flags)
-    )
+    return flags(mask), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(flags))
 
 
 @intrinsic
@@ -253,37 +230,26 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
     return mask(mask), lambda context, builder, _, given: builder.cttz(given[0], cgutils.true_bit)
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
-    """Combines halves until one lane is left: a fixed order, so results are the same on every processor."""
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """Adds halves until one lane is left: a fixed order, so the sum is the same on every processor."""
 
-    def typer(typing: Any, vector: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value = arguments[0]
-            while (half := value.type.count // 2) > 0:
-                low, high = (_shuffle(builder, value, value, list(range(at, at + half))) for at in (0, half))
-                value = combine(builder, vector.dtype, low, high)
-            return builder.extract_element(value, _I32(0))
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, add = arguments[0], builder.fadd if _is_float(vector.dtype) else builder.add
+        while (half := value.type.count // 2) > 0:
+            value = add(*(_shuffle(builder, value, value, list(range(at, at + half))) for at in (0, half)))
+        return builder.extract_element(value, _I32(0))
 
-        return vector.dtype(vector), emit
-
-    return intrinsic(typer)
-
-
-total = _reduction(_arithmetic("add", "add", "fadd"))
-largest = _reduction(_extreme(">"))
+    return vector.dtype(vector), emit
 
 
 @intrinsic
-def transpose_tile(
-    typing: Any, source: Any, column: Any, starts: Any, target: Any, at: Any, stride: Any
-) -> Any:
+def transpose_tile(typing: Any, source: Any, column: Any, starts: Any, target: Any, at: Any, stride: Any) -> Any:
     """`target[at + j * stride + i] = source[starts[i] + column + j]` for 32 rows `i` and 16 columns `j`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         origin = address_of(context, builder, signature, arguments)
-        offsets, output = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (2, 3)
-        )
+        offsets, output = (context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (2, 3))
         half = ir.VectorType(context.get_value_type(source.dtype), 16)
 
         def row(index: int) -> Any:
@@ -292,17 +258,11 @@ def transpose_tile(
 
         # Four rounds of interleaving transpose 16 x 16; each vector carries two such squares.
         vectors = [_shuffle(builder, row(i), row(i + 16), list(range(32))) for i in range(16)]
-        zips = [
-            [side + part + i // 2 + 32 * (i % 2) for side in (0, 16) for i in range(16)] for part in (0, 8)
-        ]
+        zips = [[side + part + i // 2 + 32 * (i % 2) for side in (0, 16) for i in range(16)] for part in (0, 8)]
         for _ in range(4):
-            vectors = [
-                _shuffle(builder, vectors[i], vectors[i + 8], picks) for i in range(8) for picks in zips
-            ]
+            vectors = [_shuffle(builder, vectors[i], vectors[i + 8], picks) for i in range(8) for picks in zips]
         for index, vector in enumerate(vectors):
             place = builder.add(arguments[4], builder.mul(arguments[5], arguments[5].type(index)))
-            builder.store(
-                vector, builder.bitcast(builder.gep(output, [place]), vector.type.as_pointer()), align=1
-            )
+            builder.store(vector, builder.bitcast(builder.gep(output, [place]), vector.type.as_pointer()), align=1)
 
     return types.none(source, column, starts, target, types.intp, types.intp), emit

@@ -1,6 +1,7 @@
 """The heavy steps of learned wiring, on the CPU. `OnCard` has the same ones for a GPU."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,8 @@ class OnCpu:
         """Refit `tables` in place, yielding now and then how many more are done."""
         parts = max(1, min(self.threads, -(-len(pool.targets) // STRIPE) // 2))
         for some in np.array_split(visits, min(len(visits), -(-len(visits) * pool.odds.size // _WORK_PER_CALL))):
-            arguments = pool, tables, rules, new_scratch(pool, rules, noise, parts), some, new_relay(parts)
-            for_each(lambda thread, arguments=arguments: revisit(*arguments, thread), parts, parts)  # type: ignore[misc]
+            work = new_scratch(pool, rules, noise, parts)
+            for_each(partial(revisit, pool, tables, rules, work, some, new_relay(parts)), parts, parts)
             yield len(some)
 
 

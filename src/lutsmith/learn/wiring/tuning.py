@@ -19,7 +19,7 @@ _MOST_POOL_ROWS = 128_000
 _FEW_ROWS = 1_000
 _JITTER_COLUMNS = 256  # in wider rows, even the nearest neighbours are far
 _SHARPNESS = (0.25, 32.0)
-_NEGLIGIBLE_LOSS = 0.02
+_NEGLIGIBLE_LOSS, _NEGLIGIBLE_SHARE = 0.02, 0.02
 
 
 def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float = 1.0) -> Recipe:
@@ -37,7 +37,9 @@ def scheduled(recipe: Recipe, examples: Examples, thorough: bool, effort: float 
 
 def first_size(examples: Examples) -> int:
     """The tables in the first pilots."""
-    return max(min(4 * examples.classes, _IMAGE_PILOT), _SMALL_PILOT if examples.image_shape is None else _IMAGE_PILOT)
+    if examples.image_shape is not None:
+        return _IMAGE_PILOT
+    return max(min(4 * examples.classes, 128), min(_SMALL_PILOT, len(examples) // 4), 16)
 
 
 class Tuner:
@@ -70,8 +72,12 @@ class Tuner:
 
     def choose_size(self, fewest: int, most: int) -> None:
         """The smallest number of tables, in steps of two, that is within noise of the best."""
-        while self._recipe.tables < most and self._try(self._resized(min(most, 2 * self._recipe.tables)), margin=1):
-            pass
+        while self._recipe.tables < most:
+            before = self.best.loss
+            grew = self._try(self._resized(min(most, 2 * self._recipe.tables)), margin=1)
+            # On very many rows, gains that nobody would want are still beyond noise.
+            if not grew or self.best.loss > before * (1 - _NEGLIGIBLE_SHARE):
+                break
         leader = self.best
         while self._recipe.tables > fewest:
             smaller = min(self._pilots.run(self._resized(max(fewest, self._recipe.tables // 2))), key=lambda p: p.loss)
