@@ -1,7 +1,5 @@
 """The filters' GPU kernels, in numba-cuda's simulator and through its compiler."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -18,7 +16,6 @@ def test_the_card_learns_the_tables_that_the_cpu_does():
 
 
 def test_the_kernels_compile_for_a_real_card(monkeypatch):
-    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
     compiled = compile_instead_of_launching(monkeypatch)
     small_fits("cuda")
     assert set(compiled) == {"hash_rows", "train_filters"}
