@@ -19,7 +19,7 @@ from lutsmith.model.core import Model, Training
 
 _RESIZES = (0.15, 0.3, 0.45, 0.6)  # stages at which the number of tables is matched to the budget
 _DEEPEST_CUT = 0.15
-_CALIBRATION_ROWS = 1_000
+_CALIBRATION_ROWS, _CALIBRATION_GROUPS = 1_000, 100
 _ROWS_TO_SPARE = 20_000
 
 
@@ -45,7 +45,7 @@ class FinalTraining:
         if len(examples) >= _ROWS_TO_SPARE:
             # These rows calibrate the logits better than pilots do, and join the rest once the wires are set.
             seen, held = examples.split(_CALIBRATION_ROWS / len(examples), np.random.default_rng(0))
-            if len(held) <= 2 * _CALIBRATION_ROWS:
+            if len(held) <= 2 * _CALIBRATION_ROWS and len(np.unique(held.groups)) >= _CALIBRATION_GROUPS:
                 self._trainer.augmenter, self._held = self._everything.on(seen), held
 
     def restore(self, state: State) -> None:
