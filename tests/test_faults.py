@@ -8,7 +8,7 @@ from lutsmith import LUTClassifier, LutsmithError, export, verify
 from lutsmith.model.convert import to_codes
 from lutsmith.model.file import to_bytes
 
-from support.samples import readings
+from support.samples import UNTUNED, readings
 from support.tools import need
 
 TABLE = readings(600)
@@ -16,7 +16,7 @@ X, Y = TABLE.drop(columns="fault"), TABLE.fault
 
 
 def fitted(rows, labels):
-    return LUTClassifier(table_size=256, sharpness=4, augment=False, differences=False, n_jobs=1).fit(rows, labels)
+    return LUTClassifier(table_size=256, n_jobs=1, **UNTUNED).fit(rows, labels)
 
 
 @pytest.fixture(scope="module")

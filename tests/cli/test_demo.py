@@ -1,18 +1,25 @@
+from functools import partial
+
 import pytest
 
 from lutsmith import LutsmithError
+from lutsmith.cli import demo
 from lutsmith.errors import MissingTool
+from lutsmith.learn.registry import make_estimator
 from lutsmith.targets import verifier
 
-from support.samples import figures, run, saved
+from support.samples import UNTUNED, figures, run, saved
 from support.tools import need
 
 
 def test_the_demo_verifies_both_targets_or_says_that_it_could_not(tmp_path, monkeypatch):
     need("cc", "iverilog")
+    # The docs' first page runs the demo at its full size.
+    monkeypatch.setattr(demo, "_TABLE_SIZE", "256B")
+    monkeypatch.setattr(demo, "make_estimator", partial(make_estimator, settings=UNTUNED))
     result = figures("demo", "-o", tmp_path)
     assert result["verified"] == {"c": True, "verilog": True}
-    assert result["accuracy"] > 0.93 and result["table_bytes"] <= 2048
+    assert result["accuracy"] > 0.75 and result["table_bytes"] <= 256
 
     def without_tools(*arguments, **options):
         raise MissingTool("install a simulator")

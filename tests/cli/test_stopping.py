@@ -12,11 +12,11 @@ import pytest
 from lutsmith import LutsmithError, load
 from lutsmith.learn import checkpoint
 
-from support.samples import QUICK, readings, run, saved
+from support.samples import QUICK, UNTUNED_OPTIONS, readings, run, saved
 from support.tools import lutsmith
 
 SOON = ("--model", "soon", "--set", "epochs=6")
-LUT = ("--table-size", "128B", "--set", "augment=false")
+LUT = ("--table-size", "128B", *UNTUNED_OPTIONS)
 # A command that ignores interruptions in the middle of writing, as one inside a compiler can.
 STUBBORN = """
 import time

@@ -8,7 +8,18 @@ from lutsmith.learn.registry import make_estimator
 from lutsmith.model.flash import flash_bytes
 from lutsmith.model.sizes import table_bytes
 
-from support.samples import QUICK, figures, predictions, readings, recording, recording_folder, run, saved, sound_folder
+from support.samples import (
+    QUICK,
+    UNTUNED_OPTIONS,
+    figures,
+    predictions,
+    readings,
+    recording,
+    recording_folder,
+    run,
+    saved,
+    sound_folder,
+)
 from support.tools import lutsmith
 
 
@@ -78,7 +89,7 @@ def test_no_score_is_claimed_without_rows_to_score_on(tmp_path, caplog):
 
 def test_the_same_seed_gives_the_same_bytes_on_any_number_of_threads(tmp_path):
     for name, seed, jobs in (("a", 1, 1), ("b", 1, 2), ("c", 2, 1)):
-        run("train", "data.csv", "--seed", seed, "--jobs", jobs, "--table-size", "256B", "-o", name)
+        run("train", "data.csv", "--seed", seed, "--jobs", jobs, "--table-size", "64B", "--holdout", 0, "-o", name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
 
 
@@ -94,7 +105,8 @@ def test_folders_go_from_training_to_prediction(tmp_path, make, columns):
 def test_a_flash_budget_covers_the_window_features(tmp_path):
     for index, path in enumerate(recording_folder(tmp_path / "set").glob("*/*")):
         saved(path, recording("shaken", index))  # nothing to learn, so tables are added until they do not fit
-    assert figures("train", "set", "--flash", "2KiB", "--holdout", 0, "-o", "m.lut")["flash_bytes"] <= 2048
+    result = figures("train", "set", "--flash", "2KiB", "--holdout", 0, "-o", "m.lut", *UNTUNED_OPTIONS)
+    assert result["flash_bytes"] <= 2048
 
 
 def test_settings_reach_the_estimator():

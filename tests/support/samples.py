@@ -14,6 +14,8 @@ from lutsmith.cli.main import app
 from lutsmith.learn.registry import make_estimator
 
 QUICK = ("--model", "bthowen")
+UNTUNED = {"sharpness": 4, "augment": False, "differences": False}  # leaves the default learner nothing to choose
+UNTUNED_OPTIONS = tuple(f"--set={name}={value}" for name, value in UNTUNED.items())
 
 
 def run(*arguments):
