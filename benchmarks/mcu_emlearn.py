@@ -98,10 +98,11 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     kept = arguments.results
     results = json.loads(kept.read_text()) if kept and kept.exists() else {}
-    for data in arguments.data:
-        found, split = results.setdefault(Path(data.partition(":")[0]).stem, {}), parts(data)
+    chosen = {Path(data.partition(":")[0]).stem: data for data in arguments.data}
+    for name, data in chosen.items():
+        found, split = results.setdefault(name, {}), parts(data)
         for side, measured in {"emlearn": emlearn(*split), "lutsmith": ours(*split, arguments.jobs)}.items():
             found[side] = found.get(side) or list(measured)
         if kept:
             kept.write_text(json.dumps(results, indent=1))
-    report(results)
+    report({name: results[name] for name in chosen})
