@@ -97,7 +97,8 @@ def test_round_thresholds_are_cheap():
 
 def test_the_count_is_exactly_what_yosys_reports_for_a_plain_model(tmp_path):
     alone = np.eye(10, dtype=int)
-    votes = np.vstack([alone.repeat(6, axis=0), [alone[4] + alone[9]] * 16, [alone[3:6].sum(axis=0)] * 10])
+    pairs = alone[::2] + alone[1::2]
+    votes = np.vstack([alone.repeat(3, axis=0), pairs.repeat(6, axis=0)])  # every score needs all of its digits
     model = pixel_model(votes, np.arange(128, 160))
     export(model, tmp_path, "verilog", pipeline=99)
     measured = synthesise(tmp_path)
