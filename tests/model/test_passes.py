@@ -45,9 +45,7 @@ def test_a_table_that_folds_to_a_constant_moves_into_the_bias():
 
 def test_repeated_and_idle_pins_are_dropped():
     same_as_pin_0 = [0, 1] * 4
-    tidied = passes.tidy(
-        lut_model([5, 5, 5], [[2, 2, 0], [1, UNWIRED, 0]], [same_as_pin_0] * 2, [[1, 0], [0, 1]])
-    )
+    tidied = passes.tidy(lut_model([5, 5, 5], [[2, 2, 0], [1, UNWIRED, 0]], [same_as_pin_0] * 2, [[1, 0], [0, 1]]))
     assert tidied.banks[0].wires.tolist() == [[1], [0]]
     assert tidied.bits.columns.tolist() == [[1], [2]]
 

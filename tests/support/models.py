@@ -18,9 +18,7 @@ def random_model(seed, kinds=None, *, columns=None, classes=None, tables=None, i
     classes = classes or int(rng.choice([2, 3, 5, 10, 17]))
     if kinds is None:
         kinds = rng.choice(BANK_KINDS, rng.integers(1, 4))
-    banks = tuple(
-        random_bank(rng, kind, len(bits), classes, tables or int(rng.integers(1, 12))) for kind in kinds
-    )
+    banks = tuple(random_bank(rng, kind, len(bits), classes, tables or int(rng.integers(1, 12))) for kind in kinds)
     return Model(inputs, bits, banks, rng.integers(-2, 3, classes), tuple(range(classes)))
 
 
@@ -83,9 +81,7 @@ def random_bank(rng, kind, bit_count, classes, tables):
         entries = rng.random((tables, length, classes)) < 0.6
         return FilterBank(wires, hashes, entries, "sum" if kind == "soon" else "and")
     # Minterms drawn from few distinct bits, so that wide tuples are matched too.
-    wires = np.where(
-        wires == UNWIRED, UNWIRED, rng.permutation(np.resize(np.arange(bit_count), 99))[wires % 5]
-    )
+    wires = np.where(wires == UNWIRED, UNWIRED, rng.permutation(np.resize(np.arange(bit_count), 99))[wires % 5])
     lists = []
     for table in wires:
         patterns = rng.integers(2, size=(rng.integers(12), bit_count), dtype=np.uint64)

@@ -101,9 +101,7 @@ def row_votes(
             keep = kept[np.uint64(phase + table) & wrap]
             every = keep
             for read in range(reads):
-                mask = masks[
-                    np.uint64(table * length + addresses[np.uint64(table * reads + read), np.uint64(row)])
-                ]
+                mask = masks[np.uint64(table * length + addresses[np.uint64(table * reads + read), np.uint64(row)])]
                 every &= mask
                 if summed:
                     run += convert(from_mask(np.uint16(mask & keep)), np.int16)
@@ -114,9 +112,7 @@ def row_votes(
 
 
 @kernel
-def add_filter_votes(
-    addresses: Array, rows: int, masks: Array, reads: int, summed: bool, scores: Array
-) -> None:
+def add_filter_votes(addresses: Array, rows: int, masks: Array, reads: int, summed: bool, scores: Array) -> None:
     """Add a bank's votes to `scores[classes, rows]`."""
     tables = len(addresses) // reads
     length = masks.shape[1] // tables
@@ -127,8 +123,6 @@ def add_filter_votes(
         for first in range(0, tables, 64):
             span = (first, min(first + 64, tables))
             for row in range(rows):
-                store(
-                    votes, 0, row_votes(content, length, addresses, row, span, reads, summed, NO_DROPOUT, 0)
-                )
+                store(votes, 0, row_votes(content, length, addresses, row, span, reads, summed, NO_DROPOUT, 0))
                 for lane in range(min(LANES, len(scores) - group * LANES)):
                     scores[group * LANES + lane, row] += votes[lane]

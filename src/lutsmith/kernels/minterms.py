@@ -19,11 +19,7 @@ def read_tuples(planes: Array, rows: int, wires: Array, tuples: Array) -> None:
                 for first in range(0, pins, 16):
                     piece = splat(np.uint16(0), 32)
                     for pin in range(min(first + 16, pins) - 1, first - 1, -1):
-                        piece = (
-                            piece
-                            + piece
-                            + convert(from_mask(planes[block, wires[table, pin], word]), np.uint16)
-                        )
+                        piece = piece + piece + convert(from_mask(planes[block, wires[table, pin], word]), np.uint16)
                     whole |= convert(piece, np.uint64) << first
                 store(tuples, table * tuples.shape[1] + block * BLOCK + 32 * word, whole)
 
@@ -31,7 +27,7 @@ def read_tuples(planes: Array, rows: int, wires: Array, tuples: Array) -> None:
 @inline
 def slot_of(key: int, size: int) -> int:
     """Where to start looking for a uint64 in an open-addressed hash table."""
-    return np.int64((key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))  # type: ignore[return-value]
+    return np.int64((key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
 
 
 @kernel
@@ -49,9 +45,7 @@ def index_minterms(starts: Array, minterms: Array) -> Array:
 
 
 @kernel
-def find_minterms(
-    tuples: Array, rows: int, starts: Array, minterms: Array, slots: Array, found: Array
-) -> None:
+def find_minterms(tuples: Array, rows: int, starts: Array, minterms: Array, slots: Array, found: Array) -> None:
     """`found[table, row]`: the position in `minterms` of the row's tuple, or -1."""
     for table in range(len(tuples)):
         base, size = 4 * starts[table] + table, 4 * (starts[table + 1] - starts[table]) + 1

@@ -67,9 +67,7 @@ def compare_columns(columns: Array, tests: Array, words: int, planes: Array, blo
 
 
 @inline
-def _compare_sums(
-    columns: Array, tests: Array, bit: int, words: int, planes: Array, block: int, wide: type
-) -> None:
+def _compare_sums(columns: Array, tests: Array, bit: int, words: int, planes: Array, block: int, wide: type) -> None:
     for word in range(words):
         sums = convert(load(columns, tests[bit, 3] * BLOCK + 32 * word, 32), wide)
         for term in range(1, tests[bit, 2]):

@@ -32,9 +32,7 @@ def fingerprint_rows(codes: Array, multipliers: Array) -> Array:
 
 
 @kernel
-def shift_images(
-    images: Array, rows: Array, shifts: Array, channels: int, background: int, shifted: Array
-) -> None:
+def shift_images(images: Array, rows: Array, shifts: Array, channels: int, background: int, shifted: Array) -> None:
     """Copy `images[rows]`, each moved down and right by its pair of `shifts`.
 
     Images are `[count, height, width * channels]`.
@@ -51,11 +49,7 @@ def shift_images(
         for y in range(height):
             inside = 0 <= y - down < height
             first, last = (
-                (0, line)
-                if not inside
-                else (0, min(right, line))
-                if right >= 0
-                else (max(0, line + right), line)
+                (0, line) if not inside else (0, min(right, line)) if right >= 0 else (max(0, line + right), line)
             )
             for x in range(first, last):
                 target[np.uint64(y * line + x)] = background

@@ -81,16 +81,12 @@ def _advance(typing: Any, array: Any, index: Any, expected: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, old = address_of(context, builder, signature, arguments), arguments[2]
-        return builder.extract_value(
-            builder.cmpxchg(pointer, old, builder.add(old, old.type(1)), "seq_cst"), 1
-        )
+        return builder.extract_value(builder.cmpxchg(pointer, old, builder.add(old, old.type(1)), "seq_cst"), 1)
 
     return types.boolean(array, index, types.int64), emit
 
 
-_yield_core = types.ExternalFunction(
-    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc()
-)
+_yield_core = types.ExternalFunction("SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc())
 
 
 @inline

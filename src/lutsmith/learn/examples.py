@@ -110,5 +110,5 @@ class Examples:
 
 def _fingerprints(codes: Array) -> Array:
     """A number for each row, equal for equal rows."""
-    multipliers = np.random.default_rng(0).integers(0, 2**64, codes.shape[1], dtype=np.uint64)
+    multipliers = np.array(np.random.default_rng(0).integers(2**64, size=codes.shape[1], dtype=np.uint64))
     return fingerprint_rows(codes, multipliers)

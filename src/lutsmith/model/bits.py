@@ -63,9 +63,7 @@ class Bits:
         """The chosen bits, without padding that none of them needs."""
         signs = self.signs[chosen]
         terms = max(1, int(signs.any(axis=0).sum()))
-        return Bits(
-            self.columns[chosen, :terms], signs[:, :terms], self.equals[chosen], self.constants[chosen]
-        )
+        return Bits(self.columns[chosen, :terms], signs[:, :terms], self.equals[chosen], self.constants[chosen])
 
     def sum_range(self, inputs: Inputs) -> tuple[Array, Array]:
         """The least and the greatest value of each bit's sum."""
@@ -73,9 +71,7 @@ class Bits:
         return np.minimum(*ends).sum(axis=1), np.maximum(*ends).sum(axis=1)
 
     def check(self, inputs: Inputs) -> None:
-        require(
-            (self.columns >= 0) & (self.columns < len(inputs)), "a bit reads an input that does not exist"
-        )
+        require((self.columns >= 0) & (self.columns < len(inputs)), "a bit reads an input that does not exist")
         least, most = self.sum_range(inputs)
         # A threshold one past the top is a bit that is never set, as thermometers on constant columns have.
         require(

@@ -63,9 +63,7 @@ class Model:
         row_size = self.frontend and self.frontend.row_size
         require(row_size in (None, len(self.inputs)), "the front end makes rows of another size than the model reads")
         for bank in self.banks:
-            require(
-                bank.classes == classes, "a bank votes for another number of classes than there are labels"
-            )
+            require(bank.classes == classes, "a bank votes for another number of classes than there are labels")
             require((bank.wires >= UNWIRED) & (bank.wires < len(self.bits)), "a wire leads to no bit")
         require(np.abs(self.score_range()) < 2**30, "scores must stay within 31 bits")
 

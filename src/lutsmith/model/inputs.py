@@ -105,9 +105,7 @@ class Inputs:
     def code_type(self) -> type[np.integer]:
         """The type of an array of codes: the narrowest of three, since each one compiles its own kernels."""
         least, most = self.lowest.min(), self.highest.max()
-        return next(
-            t for t in (np.uint8, np.int16, np.int32) if np.iinfo(t).min <= least <= most <= np.iinfo(t).max
-        )
+        return next(t for t in (np.uint8, np.int16, np.int32) if np.iinfo(t).min <= least <= most <= np.iinfo(t).max)
 
     @cached_property
     def are_bytes(self) -> bool:

@@ -55,9 +55,7 @@ def drop_unused_pins(model: Model) -> Model:
 
 def merge_equal_tables(model: Model) -> Model:
     """Add up the votes of identical directly addressed tables, where that makes their bank smaller."""
-    return replace(
-        model, banks=tuple(_merged(bank) if isinstance(bank, LutBank) else bank for bank in model.banks)
-    )
+    return replace(model, banks=tuple(_merged(bank) if isinstance(bank, LutBank) else bank for bank in model.banks))
 
 
 def fold_constant_tables(model: Model) -> Model:
@@ -79,9 +77,7 @@ def drop_unused_bits(model: Model) -> Model:
     for bank in model.banks:
         used[bank.wires] = True
     kept = used[:-1]
-    return replace(
-        model, bits=model.bits.take(np.flatnonzero(kept)), banks=_rewired(model, np.cumsum(kept) - 1)
-    )
+    return replace(model, bits=model.bits.take(np.flatnonzero(kept)), banks=_rewired(model, np.cumsum(kept) - 1))
 
 
 def _rewired(model: Model, new_bit: Array) -> tuple[Bank, ...]:
@@ -115,8 +111,7 @@ def _with_needed_pins(bank: LutBank) -> LutBank:
     bank = _moved_to(bank, _distinct_wires(bank.wires))
     addresses = np.arange(bank.entries.shape[1])
     matters = [
-        (bank.entries != bank.entries[:, addresses ^ 1 << pin]).any(axis=1)
-        for pin in range(bank.wires.shape[1])
+        (bank.entries != bank.entries[:, addresses ^ 1 << pin]).any(axis=1) for pin in range(bank.wires.shape[1])
     ]
     return _moved_to(bank, _distinct_wires(np.where(np.stack(matters, axis=1), bank.wires, UNWIRED)))
 
