@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -56,6 +57,6 @@ def test_stopping_verify_stops_the_compiler_and_leaves_nothing_behind(tmp_path, 
         with (tmp_path / "pipe").open() as pipe:
             assert pipe.readline() == "started\n"
             process.send_signal(stop)
-            assert pipe.read() == ""  # it closes when `sleep` ends
+            assert select.select([pipe], [], [], 30)[0], "the pipe closes when `sleep` ends"
         assert "Traceback" not in process.communicate()[1] and process.returncode == 130
     assert not any((tmp_path / "scratch").iterdir())

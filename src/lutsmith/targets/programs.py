@@ -1,12 +1,15 @@
 """Running compilers, simulators and emulators."""
 
+import math
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from lutsmith.errors import LutsmithError, MissingTool
@@ -29,28 +32,56 @@ def run_program(command: Sequence[str | Path], folder: Path, purpose: str, timeo
 
     `purpose` starts the message if it fails: "compiling model.c" gives "compiling model.c failed: ...".
     """
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        start_new_session=True,  # so that its own children can be stopped with it
-    ) as process:
-        try:
-            output, _ = process.communicate(timeout=timeout)
-        except subprocess.TimeoutExpired:
-            raise ProgramFailed(f"{purpose} did not finish in {timeout:.0f} s") from None
-        finally:
-            if process.returncode is None:
-                _stop(process)
+    with ExitStack() as running:
+        with _signals_deferred():  # or a program that has just started could be left running
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
+                start_new_session=True,  # so that its own children can be stopped with it
+            )
+            running.enter_context(process)
+            running.callback(_stop, process)
+        output = _output(process, timeout or math.inf)
+    if output is None:
+        raise ProgramFailed(f"{purpose} did not finish in {timeout:.0f} s")
     if process.returncode:
         raise ProgramFailed(f"{purpose} failed: {_cause(output) or f'exit status {process.returncode}'}")
     return output
 
 
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    heard: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, frame: heard.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread() and callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if heard:
+            signal.raise_signal(heard[0])
+
+
+def _output(process: "subprocess.Popen[str]", seconds: float) -> str | None:
+    """It waits in short spells, because a signal that another thread receives does not end a wait."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=0.1)[0]
+    return None
+
+
 def _stop(process: "subprocess.Popen[str]") -> None:
+    if process.returncode is not None:
+        return
     if sys.platform == "win32":
         process.kill()
     else:
