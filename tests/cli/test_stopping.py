@@ -47,11 +47,8 @@ def contents(folder):
 
 
 def start(*arguments, **options):
-    def hear_ctrl_c():  # a background job starts with it ignored
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, *arguments], preexec_fn=hear_ctrl_c, text=True, **pipes, **options)
+    return subprocess.Popen([sys.executable, *arguments], text=True, **pipes, **options)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
