@@ -1,11 +1,7 @@
 import numpy as np
 import pytest
 
-from lutsmith import LUTClassifier
-
-
-def examples_of(X, y, weights=None, groups=None):
-    return LUTClassifier()._examples(X, y, weights, groups)
+from support.wiring import examples_of
 
 
 def test_a_split_keeps_groups_and_copies_of_a_row_together():

@@ -17,6 +17,7 @@ from lutsmith.study.experiments import Cell, Row, load_parts, load_rows
 
 from support.samples import figures, picture_bytes, run, saved, tone, wav_bytes
 
+IRIS_BY_SOON = ("reproduce", "soon-table", "--only", "iris", "--model", "soon")
 SHORT = ("--runs", 1, "--epochs", 2, "-j", 1)
 
 
@@ -101,12 +102,7 @@ def test_an_interrupted_experiment_repeats_no_run_and_a_damaged_result_is_redone
 
     monkeypatch.setattr(reproduce, "_measure", interrupted)
     command = (
-        "reproduce",
-        "soon-table",
-        "--only",
-        "iris",
-        "--model",
-        "soon",
+        *IRIS_BY_SOON,
         *SHORT,
         "--runs",
         4,
@@ -217,12 +213,7 @@ def test_a_gpu_that_is_not_there_is_an_error_and_not_a_run_on_the_cpu(tmp_path, 
     monkeypatch.setattr("numba.cuda.is_available", lambda: False)
     with pytest.raises(LutsmithError, match="no NVIDIA GPU"):
         run(
-            "reproduce",
-            "soon-table",
-            "--only",
-            "iris",
-            "--model",
-            "soon",
+            *IRIS_BY_SOON,
             "--device",
             "cuda",
             *SHORT,

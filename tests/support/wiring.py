@@ -13,8 +13,8 @@ from lutsmith.learn.wiring.on_cpu import OnCpu
 from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
 
 
-def examples_of(X, y):
-    return LUTClassifier()._examples(X, y, None, None)
+def examples_of(X, y, weights=None, groups=None):
+    return LUTClassifier()._examples(X, y, weights, groups)
 
 
 def varied_rows(device):

@@ -46,15 +46,15 @@ class OnCard:
         busiest = classes * max(tables, size * -(-tables // TABLES_PER_COUNT))
         for start in range(0, len(order), step):
             some, count = slice(start, start + step), min(step, len(order) - start)
-            card.launch(hash_rows, _blocks(count * lines), self._codes, rows[some], moves[some], image, pins, addresses)
+            card.launch(
+                hash_rows, card.blocks(count * lines), self._codes, rows[some], moves[some], image, pins, addresses
+            )
             settings = (net.reads, net.relaxation), (net.scale, net.slight)
             chunk = addresses, targets[some], batches_before + start // size, rate
-            card.launch_together(train_filters, _blocks(busiest), *self._arrays, *settings, *chunk, *scratch, losses)
+            card.launch_together(
+                train_filters, card.blocks(busiest), *self._arrays, *settings, *chunk, *scratch, losses
+            )
             yield card.download(losses)[:count]
-
-
-def _blocks(threads: int) -> int:
-    return -(-threads // card.THREADS)
 
 
 def _image(examples: Examples) -> tuple[int, int, int, int]:

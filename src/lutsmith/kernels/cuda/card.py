@@ -3,15 +3,13 @@
 Every kernel strides over its work, so its results do not depend on how many blocks or threads it is given.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import config, cuda
 
-from lutsmith.kernels.compile import Array
+from lutsmith.kernels.compile import Array, Function
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 CardArray = Any
 
 # The simulator spends an operating-system thread on each of these.
