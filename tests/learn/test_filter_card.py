@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from support.filters import small_fits
-from support.gpu import compile_instead_of_launching, in_simulator
+from support.gpu import compile_instead_of_launching, on_gpu
 
 
 def test_the_card_learns_the_tables_that_the_cpu_does():
-    for card, cpu in zip(in_simulator(small_fits, "cuda"), small_fits("cpu"), strict=True):
+    for card, cpu in zip(on_gpu(small_fits, "cuda"), small_fits("cpu"), strict=True):
         assert card.training.losses == pytest.approx(cpu.training.losses, abs=1e-5)
         assert np.array_equal(card.bias, cpu.bias) and cpu.banks
         for ours, theirs in zip(card.banks, cpu.banks, strict=True):

@@ -13,8 +13,12 @@ import numpy as np
 _PLAIN_ARRAYS = {"upload": lambda array: np.array(array, order="C"), "allocate": np.zeros, "download": np.array}
 
 
-def in_simulator(function, *arguments):
-    """The result of a call in a new process whose GPU is numba-cuda's simulator. The function is pickled by name."""
+def on_gpu(function, *arguments):
+    """The result of a call on the GPU or, with none, in a process that simulates one. It is pickled by name."""
+    from numba import cuda
+
+    if cuda.is_available():
+        return function(*arguments)
     settings = {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONPATH": str(Path(__file__).parents[1])}
     done = subprocess.run(
         [sys.executable, "-c", "import support.gpu; support.gpu.answer_call()"],

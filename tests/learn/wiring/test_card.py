@@ -3,18 +3,18 @@ import pytest
 
 from lutsmith import LUTClassifier, LutsmithError
 
-from support.gpu import compile_instead_of_launching, in_simulator
+from support.gpu import compile_instead_of_launching, on_gpu
 from support.wiring import swept_network, varied_rows
 
 
 def test_the_card_varies_rows_as_the_cpu_does():
-    for card, cpu in zip(in_simulator(varied_rows, "cuda"), varied_rows("cpu"), strict=True):
+    for card, cpu in zip(on_gpu(varied_rows, "cuda"), varied_rows("cpu"), strict=True):
         assert np.array_equal(card, cpu)
         assert len(np.unique(cpu, axis=0)) >= 40
 
 
 def test_the_card_learns_the_tables_that_the_cpu_does():
-    _, card, card_difficulty = in_simulator(swept_network, "cuda")
+    _, card, card_difficulty = on_gpu(swept_network, "cuda")
     before, cpu, cpu_difficulty = swept_network("cpu")
     assert (cpu.wires != before.wires).any() and (cpu.votes != before.votes).any(), "the run must choose both"
     for name in ("wires", "truths", "votes", "bias"):
