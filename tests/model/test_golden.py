@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from lutsmith import load
+from lutsmith.cli.predict import predict
+from lutsmith.learn.registry import METHODS
 
 from support.models import BANK_KINDS
 from support.pages import ROOT, examples
@@ -31,3 +33,20 @@ def test_the_reader_in_the_docs_gives_them_too(kind):
     header, arrays = reader["read"](GOLDEN / f"{kind}.lut")
     for case in cases(kind):
         assert reader["classify"](header, arrays, case["row"]) == (case["label"], case["scores"])
+
+
+TRAINED = GOLDEN / "trained"  # by the first release's `train`, with what its `predict --scores` then wrote
+DATA = {"table": "table.csv", "array": "array.npy", "image": "pictures", "audio": "sounds", "window": "recording.csv"}
+
+
+@pytest.mark.parametrize("model", sorted(TRAINED.glob("*.lut")), ids=lambda path: path.stem)
+def test_every_method_and_front_end_reads_files_as_it_always_has(model, tmp_path):
+    data = TRAINED / DATA[model.stem.partition("-")[0]]
+    for path in (model, tmp_path / "again.lut"):
+        load(model).save(tmp_path / "again.lut")
+        predict(path, str(data), tmp_path / "scores.csv", scores=True)
+        assert (tmp_path / "scores.csv").read_text() == model.with_suffix(".scores.csv").read_text()
+
+
+def test_there_is_a_trained_model_of_every_method():
+    assert {load(path).training.method for path in TRAINED.glob("*.lut")} >= set(METHODS)
