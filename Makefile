@@ -1,15 +1,26 @@
-# Each target sets up what it needs in .venv. Only Python 3.11 or later and a C compiler must be there already.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv. Only a C compiler, and uv or any python3, must be there already.
+# uv finds or fetches the Python that .python-version names.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
+NEWEST_PYTHON := 3.15
+NEWEST := .venv-$(NEWEST_PYTHON)
+PYTEST := -m pytest -n auto --dist worksteal
 KERNELS := $(shell find src/lutsmith/kernels -name '*.py')
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-core gpu lint resolve setup
 
 demo: .venv/demo-ready .venv/kernels-fresh
 	$(BIN)/lutsmith demo
 
 test: setup .venv/kernels-fresh
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+
+# The package without its heavy extras, on the newest Python, for which some of those have no build.
+test-core: $(NEWEST)/ready .venv/kernels-fresh
+	OMP_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST) @tests/core.txt
+
+gpu: setup .venv/kernels-fresh
+	$(BIN)/python benchmarks/gpu.py
 
 lint: setup
 	$(BIN)/ruff check
@@ -17,21 +28,40 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Every extra must have a solution in wheels on each system. clevercsv builds from source on 3.15.
+resolve: | $(UV)
+	for python in $$(cat .python-version) $(NEWEST_PYTHON); do \
+	    for system in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc; do \
+	        MACOSX_DEPLOYMENT_TARGET=15 $(UV) pip compile --quiet pyproject.toml --all-extras --python-version $$python \
+	            --python-platform $$system --only-binary :all: --no-binary clevercsv >/dev/null || exit; \
+	        echo "Every extra resolves for Python $$python on $$system."; \
+	    done; \
+	done
+
 setup: .venv/test-ready
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# It runs from the root, since here pyenv would refuse to start a python3 that is not .python-version's.
+.uv/bin/uv:
+	cd / && python3 -m venv "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet uv
 
-.venv/demo-ready: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[hardware]'
+.venv/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear --seed .venv
+
+.venv/demo-ready: pyproject.toml .venv/pyvenv.cfg
+	$(UV) pip install --quiet --python .venv --editable '.[hardware]'
 	touch $@
 
-# PyTorch is the reference that gradients are checked against, so the tests hold it at one version.
-.venv/test-ready: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile torch==2.13.0 --editable '.[test,lint]'
+.venv/test-ready: pyproject.toml .venv/pyvenv.cfg
+	$(UV) pip install --quiet --python .venv --editable '.[test,lint]'
+	touch $@
+
+$(NEWEST)/ready: pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(UV) pip install --quiet --python $(NEWEST) --editable '.[test-core]'
 	touch $@
 
 # Numba's cache notices an edit to a kernel, but not one to a helper in another file.
-.venv/kernels-fresh: $(KERNELS) | $(BIN)/pip
+.venv/kernels-fresh: $(KERNELS) .venv/pyvenv.cfg
 	find src -name '*.nb[ic]' -delete
 	touch $@

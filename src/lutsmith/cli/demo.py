@@ -72,7 +72,7 @@ def _check_ours(data: Path, saved: Path, content: bytes) -> None:
         raise LutsmithError(f"{saved} is not the demo's, and would be lost; choose another folder with -o")
 
 
-def _exported(model: "Model", folder: Path, to: str, rows: Any) -> tuple[bool, str]:
+def _exported(model: Model, folder: Path, to: str, rows: Any) -> tuple[bool, str]:
     """Export, and say whether the code was shown to equal the model. A mismatch is an error."""
     from lutsmith.targets.folder import export
     from lutsmith.targets.verifier import verify

@@ -55,7 +55,7 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     show(figures, as_json, rows)
 
 
-def _input(inputs: "Inputs", column: int, pins: int) -> dict[str, Any]:
+def _input(inputs: Inputs, column: int, pins: int) -> dict[str, Any]:
     from lutsmith.model.inputs import Kind
 
     facts = {"name": inputs.name(column), "kind": Kind(inputs.kinds[column]).name.lower(), "pins": pins}

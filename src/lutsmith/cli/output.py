@@ -46,7 +46,7 @@ def command(*words: object) -> str:
     return shlex.join(["lutsmith", *(str(word) for word in words)])
 
 
-def size_figures(model: "Model") -> dict[str, int]:
+def size_figures(model: Model) -> dict[str, int]:
     from lutsmith.model.area import lut_count
     from lutsmith.model.flash import flash_bytes
     from lutsmith.model.sizes import table_bytes
@@ -64,7 +64,7 @@ def size_rows(sizes: dict[str, int]) -> list[Row]:
     ]
 
 
-def score_rows(score: "Score", origin: str = "rows") -> list[Row]:
+def score_rows(score: Score, origin: str = "rows") -> list[Row]:
     low, high = score.interval
     accuracy = f"{score.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}) on {score.rows:,} {origin}"
     balanced = [("balanced accuracy", f"{score.balanced_accuracy:.2%}")] if score.is_uneven else []

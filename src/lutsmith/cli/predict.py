@@ -46,7 +46,7 @@ def predict(
         stream.flush()
 
 
-def _lines(model: "Model", parts: Iterator["Part"], with_scores: bool, jobs: int | None) -> Iterator[str]:
+def _lines(model: Model, parts: Iterator[Part], with_scores: bool, jobs: int | None) -> Iterator[str]:
     import numpy as np
 
     labels = np.array([_cell(label) for label in model.labels], object)

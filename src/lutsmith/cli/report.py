@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 class _Scored(NamedTuple):
-    score: "Score"
+    score: Score
     origin: str
-    test: "Part"
-    train: "Part | None" = None
+    test: Part
+    train: Part | None = None
     warning: str = ""
 
 
@@ -66,7 +66,7 @@ def report(
     show(figures, as_json, [*score_rows(scored.score, scored.origin), *baselines, ("saved", output)])
 
 
-def _scored(model: "Model", part: "Part", data: str) -> _Scored:
+def _scored(model: Model, part: Part, data: str) -> _Scored:
     """The fairest score that these rows allow."""
     import numpy as np
 
@@ -86,14 +86,14 @@ def _scored(model: "Model", part: "Part", data: str) -> _Scored:
     return _Scored(scored(model, part), "training rows", part, warning=warning)
 
 
-def _boosted(model: "Model", train: "Part | None", test: "Part") -> "Entry | None":
+def _boosted(model: Model, train: Part | None, test: Part) -> Entry | None:
     from lutsmith.cli.fitting import classes_in
     from lutsmith.data.parts import group_numbers
     from lutsmith.data.splits import stretches
     from lutsmith.model.convert import to_codes
     from lutsmith.report.baselines import Examples, boosted, cross_validated
 
-    def examples(part: "Part") -> Examples:
+    def examples(part: Part) -> Examples:
         return Examples(to_codes(model.inputs, part.rows), classes_in(part, model))
 
     say("Training boosted trees to compare with; --no-baseline skips this.")

@@ -95,7 +95,7 @@ def search(
     show(results[0] if len(results) == 1 else {"sweep": results}, as_json, rows)
 
 
-def _parts(dataset: "Dataset", seed: int) -> tuple["Part", "Part"]:
+def _parts(dataset: Dataset, seed: int) -> tuple[Part, Part]:
     """Rows to search on, and rows that the search never sees: those that `train` would score on."""
     import numpy as np
 
@@ -109,7 +109,7 @@ def _parts(dataset: "Dataset", seed: int) -> tuple["Part", "Part"]:
 
 
 def _scored(
-    estimator: Any, dataset: "Dataset", parts: tuple["Part", "Part"], seed: int, file: Path
+    estimator: Any, dataset: Dataset, parts: tuple[Part, Part], seed: int, file: Path
 ) -> tuple[dict[str, Any], list[Row]]:
     from lutsmith.cli.fitting import fit_and_score
     from lutsmith.learn.estimator import TableClassifier
@@ -126,7 +126,7 @@ def _scored(
     return {"accuracy": accuracy, "table_bytes": size}, rows
 
 
-def _found_rows(found: "Found") -> list[Row]:
+def _found_rows(found: Found) -> list[Row]:
     settings = " ".join(f"--set {name}={value}".replace(", ", ",") for name, value in found.settings.items())
     return [
         ("trials", f"{found.completed} completed, {found.stopped_early} stopped early"),

@@ -36,7 +36,7 @@ def synth(
         )
 
 
-def _rows(result: "Synthesis") -> list[Row]:
+def _rows(result: Synthesis) -> list[Row]:
     from lutsmith.targets.verilog.families import FAMILIES
 
     family = FAMILIES[result.fpga]

@@ -159,7 +159,7 @@ def train(
     show(figures, as_json, rows)
 
 
-def summarise(model: "Model") -> tuple[dict[str, Any], list[Row]]:
+def summarise(model: Model) -> tuple[dict[str, Any], list[Row]]:
     """A model's recorded score and its sizes, as figures and as rows of text."""
     from lutsmith.report.trials import trial_origin, trial_score
 
@@ -171,7 +171,7 @@ def summarise(model: "Model") -> tuple[dict[str, Any], list[Row]]:
     return figures | score.figures() | {"scored_on": origin}, score_rows(score, origin) + size_rows(sizes)
 
 
-def _column_rows(dataset: "Dataset") -> list[Row]:
+def _column_rows(dataset: Dataset) -> list[Row]:
     """Every column's fate or, for a wide table, the unusual ones and a count of the rest."""
     decisions = dataset.decisions
     if len(decisions) <= _MOST_COLUMNS_LISTED:
@@ -188,7 +188,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
         raise LutsmithError(f"cannot read --set {text!r}; write it like --set epochs=20")
     try:
         parsed = ast.literal_eval(value.capitalize() if value in ("true", "false", "none") else value)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         parsed = value
     return name.replace("-", "_"), parsed
 

@@ -58,7 +58,7 @@ def verify(
     show({"rows": checked.rows} | asdict(checked), as_json, rows)
 
 
-def users_rows(model: "Model", data: str | None, header: bool | None, decimal: DecimalMark | None) -> Any:
+def users_rows(model: Model, data: str | None, header: bool | None, decimal: DecimalMark | None) -> Any:
     if data is None:
         return None
     from lutsmith.data import Options, read_rows

@@ -29,14 +29,14 @@ class Words:
     def counts(self) -> Array:
         return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.texts))
 
-    def respelt(self, texts: Sequence[str | None]) -> "Words":
+    def respelt(self, texts: Sequence[str | None]) -> Words:
         """With each text replaced, `None` meaning missing. The result's texts are distinct and sorted."""
         distinct = sorted({text for text in texts if text is not None})
         places = {text: at for at, text in enumerate(distinct)}
         codes = np.array([*(MISSING if text is None else places[text] for text in texts), MISSING], np.int32)
         return Words(codes[self.codes], distinct)
 
-    def unified(self) -> "Words":
+    def unified(self) -> Words:
         """With each word in its commonest spelling. Short ones, such as `a` and `A`, may differ on purpose."""
         spellings = defaultdict(list)
         for text, count in zip(self.texts, self.counts.tolist(), strict=True):

@@ -21,6 +21,7 @@ from lutsmith.data.layout import Record, edge_columns, find_layout
 from lutsmith.data.parts import Options, note
 from lutsmith.data.sources import File, reading, spread
 from lutsmith.errors import LutsmithError
+from lutsmith.kernels.threads import core_count
 from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
 
 BATCH_CHARACTERS = 1 << 23
@@ -94,7 +95,7 @@ class DelimitedText:
         except UnicodeError as error:
             raise LutsmithError(f"cannot read {name} as text ({error}); save it as UTF-8") from None
 
-    def _reader(self, lines: Iterable[str]) -> "csv._reader":  # type: ignore[name-defined]
+    def _reader(self, lines: Iterable[str]) -> csv._reader:  # type: ignore[name-defined]
         if self.separator == " ":
             lines = (re.sub("^# +", "#", line.strip()) + "\n" for line in lines)  # np.savetxt's header
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
@@ -117,7 +118,7 @@ class DelimitedText:
         content = text.encode()
         names = list(map(str, range(self.layout.stored_width)))
         # Arrow gives each block a thread, and refuses a row that is longer than one.
-        block = len(content) + 1 if repaired else max(_LEAST_BLOCK, len(content) // pa.cpu_count() + 1)
+        block = len(content) + 1 if repaired else max(_LEAST_BLOCK, len(content) // core_count() + 1)
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(content),

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -68,10 +69,11 @@ def fetch(name: str, file: str) -> Path:
     print(f"Downloading {url}", file=sys.stderr)
     pooch.get_logger().setLevel("WARNING")
     remedy = f"try again, or put the file at {path} by hand"
+    headers = {"User-Agent": f"lutsmith/{version('lutsmith')}"}  # some hosts refuse a library's own
     columns = (*Progress.get_default_columns(), DownloadColumn())
     try:
         with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-            downloader = pooch.HTTPDownloader(_Bar(progress, file), chunk_size=1 << 16, timeout=30)
+            downloader = pooch.HTTPDownloader(_Bar(progress, file), chunk_size=1 << 16, timeout=30, headers=headers)
             pooch.retrieve(url, SHA256.get(name, {}).get(file), file, path.parent, downloader=downloader)
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)

@@ -54,11 +54,11 @@ class Part:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, chosen: Array | slice) -> "Part":
+    def take(self, chosen: Array | slice) -> Part:
         return Part(*(None if values is None else _taken(values, chosen) for values in vars(self).values()))
 
     @classmethod
-    def join(cls, parts: Sequence["Part"]) -> "Part":
+    def join(cls, parts: Sequence[Part]) -> Part:
         if len(parts) == 1:
             return parts[0]
         return cls(*map(_joined, zip(*(vars(part).values() for part in parts), strict=True)))
@@ -76,7 +76,7 @@ class Schema:
     ignored: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model) -> "Schema":
+    def of(cls, model: Model) -> Schema:
         inputs = model.inputs
         return cls(inputs.shape, model.labels, model.frontend, inputs.names, inputs.categories, inputs.ignored)
 

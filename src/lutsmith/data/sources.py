@@ -20,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeVar
 
 from lutsmith.errors import LutsmithError
+from lutsmith.kernels.threads import core_count
 from lutsmith.limits import MAX_FILE_BYTES
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -39,7 +40,7 @@ class File:
     position: int = 0  # a compressed archive is fast only when read in this order
 
     @classmethod
-    def at(cls, path: Path) -> "File":
+    def at(cls, path: Path) -> File:
         if unpack := _UNPACKERS.get(path.suffix.lower()):
             return cls(PurePosixPath(path.stem), str(path), partial(unpack, path))
         return cls(PurePosixPath(path.name), str(path), lambda: path.open("rb"))
@@ -52,7 +53,7 @@ class File:
         with reading(self.name), self.open() as stream:
             return b"".join(_blocks(self.name, stream))
 
-    def holding(self, content: bytes) -> "File":
+    def holding(self, content: bytes) -> File:
         return replace(self, open=partial(io.BytesIO, content))
 
 
@@ -103,19 +104,19 @@ def files_in(path: Path) -> Iterator[list[File]]:
             yield _visible(path, ((m.name, partial(tar.extractfile, m)) for m in tar if m.isfile()))
 
 
-def read_each(files: Sequence[File], read: Callable[[File], T]) -> list[T]:
+def read_each[T](files: Sequence[File], read: Callable[[File], T]) -> list[T]:
     """`read` of every file. Decoders release the GIL, so threads run them side by side."""
     order = sorted(range(len(files)), key=lambda index: files[index].position)
     batches = [order[start : start + _FILES_AT_ONCE] for start in range(0, len(order), _FILES_AT_ONCE)]
     results: dict[int, T] = {}
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, core_count())) as pool:
         for batch in _tracked(batches):
             loaded = (files[index].holding(files[index].read()) for index in batch)
             results.update(zip(batch, pool.map(read, loaded), strict=True))
     return [results[index] for index in range(len(files))]
 
 
-def spread(items: Sequence[T], count: int) -> Sequence[T]:
+def spread[T](items: Sequence[T], count: int) -> Sequence[T]:
     """At most `count` items, evenly spaced."""
     return items[:: -(-len(items) // count) or 1]
 
@@ -149,7 +150,7 @@ def _visible(source: Path, entries: Iterable[tuple[str, Any]]) -> list[File]:
     ]
 
 
-def _tracked(batches: Sequence[T]) -> Iterable[T]:
+def _tracked[T](batches: Sequence[T]) -> Iterable[T]:
     if len(batches) < 10 or not sys.stderr.isatty():
         return batches
     from rich.console import Console

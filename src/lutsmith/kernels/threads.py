@@ -18,7 +18,10 @@ from lutsmith.kernels.simd import address_of, aligned_zeros
 
 @cache
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def thread_count(n_jobs: int | None) -> int:

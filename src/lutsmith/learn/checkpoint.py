@@ -37,7 +37,7 @@ class Checkpoint:
         try:
             with np.load(self._file) as saved:
                 state = dict(saved)
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+        except FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile:
             return None  # a damaged checkpoint only costs the time to train again
         self._rng.bit_generator.state = json.loads(state.pop("rng").item())
         return state

@@ -33,7 +33,7 @@ class MintermCounter:
     tallies: tuple[Tally, ...]  # one for each class
 
     @classmethod
-    def empty(cls, bits: Bits, wires: Array, classes: int) -> "MintermCounter":
+    def empty(cls, bits: Bits, wires: Array, classes: int) -> MintermCounter:
         nothing = Tally(np.zeros(len(wires) + 1, np.int64), np.empty(0, np.uint64), np.empty(0, np.uint32))
         return cls(bits, wires, (nothing,) * classes)
 
@@ -41,7 +41,7 @@ class MintermCounter:
     def largest(self) -> int:
         return max(int(tally.counts.max(initial=0)) for tally in self.tallies)
 
-    def plus(self, examples: Examples, threads: int, progress: Progress) -> "MintermCounter":
+    def plus(self, examples: Examples, threads: int, progress: Progress) -> MintermCounter:
         tallies = list(self.tallies)
         by_class = np.argsort(examples.targets, kind="stable")
         ends = np.cumsum(np.bincount(examples.targets, minlength=len(tallies)))
@@ -124,7 +124,7 @@ class FilterCounter:
     def largest(self) -> int:
         return int(self.counts.max())
 
-    def plus(self, examples: Examples, threads: int, progress: Progress) -> "FilterCounter":
+    def plus(self, examples: Examples, threads: int, progress: Progress) -> FilterCounter:
         counts, reads = self.counts.copy(), len(self.wiring.hashes)
         step = max(1, chunk_rows(len(self.wires) * reads, len(examples)))
         reader = AddressReader(examples, self.bits, [self.wiring], step, threads)

@@ -1,6 +1,7 @@
 """What every classifier shares: scikit-learn's conventions, and the way from users' data to `Examples`."""
 
 import math
+from annotationlib import get_annotations
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Self
 
@@ -142,7 +143,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
 def check_annotations(estimator: BaseEstimator) -> None:
     """Refuse parameters that are not what the annotations of `__init__` allow."""
-    annotations = type(estimator).__init__.__annotations__
+    annotations = get_annotations(type(estimator).__init__)
     for name, value in estimator.get_params().items():
         plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
         try:

@@ -34,7 +34,7 @@ class Examples:
         targets: Array,
         weights: Array,
         groups: Array | None,
-    ) -> "Examples":
+    ) -> Examples:
         """Examples in an order set by their content, so that a file sorted by class trains like a shuffled one."""
         codes = read_only(codes)
         prints = _fingerprints(codes)
@@ -72,7 +72,7 @@ class Examples:
     def fingerprints(self) -> Array:
         return _fingerprints(self.codes)[self.rows]
 
-    def take(self, chosen: Array) -> "Examples":
+    def take(self, chosen: Array) -> Examples:
         parts = {name: getattr(self, name)[chosen] for name in ("rows", "targets", "weights", "groups")}
         return replace(self, **parts)
 
@@ -97,7 +97,7 @@ class Examples:
         fold[dealt] = np.arange(len(first)) % count
         return fold[group]
 
-    def split(self, share: float, rng: np.random.Generator) -> tuple["Examples", "Examples"]:
+    def split(self, share: float, rng: np.random.Generator) -> tuple[Examples, Examples]:
         """Training examples, and about `share` for validation. If none can be spared, both are all of them."""
         held = self.folds(max(2, round(1 / share)), rng) == 0
         class_sizes = np.bincount(self.targets[~held], minlength=self.classes)

@@ -125,7 +125,7 @@ class FilterTrainer:
 
     def rewired(
         self, wires: Sequence[Array], latents: Array, bias: Array, moments: Array | None = None
-    ) -> "FilterTrainer":
+    ) -> FilterTrainer:
         """A new trainer like this one, whose banks have other tables."""
         wirings = [wiring._replace(wires=some) for wiring, some in zip(self.wirings, wires, strict=True)]
         return FilterTrainer(self.bits, wirings, latents, bias, self.objective, self._engines, moments)
@@ -135,7 +135,7 @@ class FilterTrainer:
         moments = self._engine.net().state[:, :, 1:]
         return wires | {"latents": self.latents, "moments": moments, "bias": self.bias, "batches": self._batches}
 
-    def restored(self, saved: Mapping[str, Array]) -> "FilterTrainer":
+    def restored(self, saved: Mapping[str, Array]) -> FilterTrainer:
         wires = [saved[f"wires {index}"] for index in range(len(self.wirings))]
         trainer = self.rewired(wires, saved["latents"], saved["bias"], saved["moments"])
         trainer._batches = int(saved["batches"])

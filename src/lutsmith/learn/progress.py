@@ -35,7 +35,7 @@ class Progress:
         self._task = self._bar.add_task("training", total=1, loss="")
         self._next_showing = time.monotonic() + _QUIET_SECONDS
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:

@@ -32,7 +32,7 @@ def make_estimator(
     flash: str | int | None = None,
     luts: int | None = None,
     settings: dict[str, Any] | None = None,
-) -> "TableClassifier":
+) -> TableClassifier:
     """An estimator that is ready to fit. Anything that it could not accept is refused now."""
     if name not in METHODS:
         raise LutsmithError(f"there is no model called {name!r}; choose one of {', '.join(METHODS)}")

@@ -17,7 +17,7 @@ UNWIRED = -1
 Combine = Literal["sum", "and"]
 
 
-def _freeze_wires(bank: "Bank", most_pins: int) -> tuple[int, int]:
+def _freeze_wires(bank: Bank, most_pins: int) -> tuple[int, int]:
     tables, pins = freeze(bank, "wires", np.int32, None, None).shape
     require(1 <= tables <= MAX_TABLES, f"a bank has between 1 and {MAX_TABLES:,} tables")
     require(1 <= pins <= most_pins, f"a table of a {type(bank).__name__} has between 1 and {most_pins} pins")
@@ -51,7 +51,7 @@ class LutBank:
     def vote_range(self) -> tuple[Array, Array]:
         return np.minimum(self.votes, 0).sum(axis=0), np.maximum(self.votes, 0).sum(axis=0)
 
-    def take(self, tables: Array) -> "LutBank":
+    def take(self, tables: Array) -> LutBank:
         return LutBank(self.wires[tables], self.entries[tables], self.votes[tables])
 
 
@@ -86,7 +86,7 @@ class FilterBank:
         most = len(self.wires) * (len(self.hashes) if self.combine == "sum" else 1)
         return np.zeros(self.classes, np.int64), np.full(self.classes, most)
 
-    def take(self, tables: Array) -> "FilterBank":
+    def take(self, tables: Array) -> FilterBank:
         return replace(self, wires=self.wires[tables], entries=self.entries[tables])
 
 
@@ -128,12 +128,12 @@ class MintermBank:
         most = np.full(self.classes, len(self.wires))
         return -most * self.signed, most
 
-    def keep_minterms(self, kept: Array) -> "MintermBank":
+    def keep_minterms(self, kept: Array) -> MintermBank:
         """The bank with only the minterms that the mask `kept` marks."""
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         return replace(self, starts=starts, minterms=self.minterms[kept], entries=self.entries[kept])
 
-    def take(self, tables: Array) -> "MintermBank":
+    def take(self, tables: Array) -> MintermBank:
         rows = np.concatenate([np.arange(self.starts[table], self.starts[table + 1]) for table in tables])
         starts = np.concatenate([[0], np.cumsum(np.diff(self.starts)[tables])])
         return MintermBank(self.wires[tables], starts, self.minterms[rows], self.entries[rows], self.signed)

@@ -36,14 +36,14 @@ class Bits:
         require((signs != 0) | (self.columns == 0), "a bit's padding must name column 0")
 
     @classmethod
-    def on_columns(cls, columns: ArrayLike, constants: ArrayLike, equals: ArrayLike = False) -> "Bits":
+    def on_columns(cls, columns: ArrayLike, constants: ArrayLike, equals: ArrayLike = False) -> Bits:
         """Bits of one term each."""
         single = np.asarray(columns).reshape(-1, 1)
         flags = np.broadcast_to(equals, len(single))
         return cls(single, np.ones_like(single, np.int8), flags, np.ravel(constants))
 
     @classmethod
-    def join(cls, *parts: "Bits") -> "Bits":
+    def join(cls, *parts: Bits) -> Bits:
         terms = max(part.columns.shape[1] for part in parts)
 
         def padded(array: Array) -> Array:
@@ -59,7 +59,7 @@ class Bits:
     def __len__(self) -> int:
         return len(self.constants)
 
-    def take(self, chosen: Array) -> "Bits":
+    def take(self, chosen: Array) -> Bits:
         """The chosen bits, without padding that none of them needs."""
         signs = self.signs[chosen]
         terms = max(1, int(signs.any(axis=0).sum()))

@@ -176,7 +176,7 @@ class _Draft:
     def height(self, column: int) -> int:
         return self.plain[column] + self.inverted[column]
 
-    def compress(self, shapes: tuple[Counter, ...], share: float) -> "_Draft":
+    def compress(self, shapes: tuple[Counter, ...], share: float) -> _Draft:
         """Efficient counters need a bit from the next column. Where there are too few, wasteful ones make
         some, until `share` of a tall column is being worked on."""
         heights = [self.height(column) for column in range(len(self.plain))]
@@ -191,7 +191,7 @@ class _Draft:
                     self.take(column, shape, (self.height(column) - goal + 4) // 5)
         return self
 
-    def invert(self) -> "_Draft":
+    def invert(self) -> _Draft:
         for column, count in enumerate(self.inverted):
             if count:
                 self.take(column, _parity(1))

@@ -38,7 +38,7 @@ class VoteDigits:
     constants: Array  # [classes]
 
     @classmethod
-    def of(cls, bank: LutBank) -> "VoteDigits":
+    def of(cls, bank: LutBank) -> VoteDigits:
         digits = _VOTE_DIGITS[bank.votes.astype(np.int16) + 128]
         flipped = digits.sum(axis=(1, 2)) < 0
         digits[flipped] *= -1
@@ -54,7 +54,7 @@ class ScoreFormat:
     width: int
 
     @classmethod
-    def of(cls, model: Model) -> "ScoreFormat":
+    def of(cls, model: Model) -> ScoreFormat:
         least, most = model.score_range()
         return cls(int(least.min()), integer_width(0, int(most.max() - least.min())))
 

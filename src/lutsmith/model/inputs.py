@@ -70,7 +70,7 @@ class Inputs:
         object.__setattr__(self, "categories", {column: self.categories[column] for column in columns})
 
     @classmethod
-    def of_integers(cls, shape: tuple[int, ...], low: int, high: int) -> "Inputs":
+    def of_integers(cls, shape: tuple[int, ...], low: int, high: int) -> Inputs:
         """Unnamed integer columns that share one range, such as the pixels of an image."""
         zeros = np.zeros(math.prod(shape), np.int64)
         return cls(zeros, zeros, zeros, zeros + low, zeros + high, zeros + min(max(0, low), high), shape)
@@ -99,7 +99,7 @@ class Inputs:
     @cached_property
     def widths(self) -> Array:
         """Bits per code. A column is two's complement where `lowest` is negative."""
-        return np.array(list(map(integer_width, self.lowest.tolist(), self.highest.tolist())))
+        return np.array(list(map(integer_width, self.lowest.tolist(), self.highest.tolist(), strict=False)))
 
     @cached_property
     def code_type(self) -> type[np.integer]:

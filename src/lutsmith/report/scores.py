@@ -24,13 +24,13 @@ class Score:
     cells: tuple[tuple[int, int, int], ...] = ()  # true class, predicted class, rows
 
     @classmethod
-    def of(cls, truth: Array, predicted: Array, classes: int) -> "Score":
+    def of(cls, truth: Array, predicted: Array, classes: int) -> Score:
         keys, counts = np.unique(truth.astype(np.int64) * classes + predicted, return_counts=True)
         return cls(
             classes, tuple((*divmod(key, classes), n) for key, n in zip(keys.tolist(), counts.tolist(), strict=True))
         )
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         totals: Counter[tuple[int, int]] = Counter()
         for truth, predicted, rows in self.cells + other.cells:
             totals[truth, predicted] += rows

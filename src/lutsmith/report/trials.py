@@ -25,7 +25,7 @@ class Digest:
         self._model = model
         self._first_rows, self._classes, self._rows = hashlib.sha256(), hashlib.sha256(), 0
 
-    def add(self, rows: Any, classes: Array) -> "Digest":
+    def add(self, rows: Any, classes: Array) -> Digest:
         if (wanted := _ROWS_DIGESTED - self._rows) > 0:
             codes = to_codes(self._model.inputs, rows.iloc[:wanted] if is_frame(rows) else rows[:wanted])
             self._first_rows.update(codes.astype("<i4").tobytes())

@@ -72,7 +72,7 @@ class Results:
     def get(self, run: Run) -> Result | None:
         try:
             return msgspec.json.decode(self._path(run).read_bytes(), type=Result)
-        except (FileNotFoundError, msgspec.DecodeError):
+        except FileNotFoundError, msgspec.DecodeError:
             return None
 
     def put(self, result: Result) -> None:

@@ -110,7 +110,7 @@ def _dask(token: str, data: Any, address: str) -> Iterator[tuple[Executor, int]]
 
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise LutsmithError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from None
     with client:
         try:
@@ -122,7 +122,7 @@ def _dask(token: str, data: Any, address: str) -> Iterator[tuple[Executor, int]]
             yield client.get_executor(pure=False), sum(client.nthreads().values())
         except ImportError as error:
             raise LutsmithError(f"a worker lacks {error.name}; install lutsmith[search] on every worker") from None
-        except (CancelledError, distributed.KilledWorker):
+        except CancelledError, distributed.KilledWorker:
             raise LutsmithError("the cluster dropped a job; check its logs, then run again to resume") from None
         finally:
             with suppress(OSError, ValueError):

@@ -70,7 +70,7 @@ def _signals_deferred() -> Iterator[None]:
             signal.raise_signal(heard[0])
 
 
-def _output(process: "subprocess.Popen[str]", seconds: float) -> str | None:
+def _output(process: subprocess.Popen[str], seconds: float) -> str | None:
     """It waits in short spells, because a signal that another thread receives does not end a wait."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -79,7 +79,7 @@ def _output(process: "subprocess.Popen[str]", seconds: float) -> str | None:
     return None
 
 
-def _stop(process: "subprocess.Popen[str]") -> None:
+def _stop(process: subprocess.Popen[str]) -> None:
     if process.returncode is not None:
         return
     if sys.platform == "win32":

@@ -40,7 +40,7 @@ class Augmenter:
         self.examples, self.device = examples, device
         self._codes = device.hold(examples.codes) if codes is None else codes
 
-    def on(self, examples: Examples) -> "Augmenter":
+    def on(self, examples: Examples) -> Augmenter:
         """One for some of these examples, without a second copy of their codes on the device."""
         return Augmenter(examples, self.device, self._codes)
 

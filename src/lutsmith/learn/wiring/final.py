@@ -31,7 +31,7 @@ class Plan(msgspec.Struct):
     fills_budget: bool  # whether the recipe's number of tables is only a guess at how many fit
 
     @classmethod
-    def of(cls, state: State) -> "Plan":
+    def of(cls, state: State) -> Plan:
         return msgspec.json.decode(state["plan"].item(), type=cls)
 
 

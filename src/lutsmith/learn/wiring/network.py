@@ -29,7 +29,7 @@ class Network:
     bias: Array
 
     @classmethod
-    def empty(cls, candidates: Bits, classes: int) -> "Network":
+    def empty(cls, candidates: Bits, classes: int) -> Network:
         wires, votes = np.empty((0, PINS), np.int64), np.empty((0, classes), np.int32)
         return cls(
             candidates,
@@ -44,7 +44,7 @@ class Network:
     def __len__(self) -> int:
         return len(self.wires)
 
-    def resized(self, count: int) -> "Network":
+    def resized(self, count: int) -> Network:
         """With new, empty tables dealt out to the classes in turn, or without those that are worth least."""
         parts = {name: getattr(self, name) for name in self.LEARNED if name != "bias"}
         if count >= len(self):

@@ -34,11 +34,11 @@ class Pilot:
     def loss(self) -> float:
         return float(np.average(self.losses, weights=self.weights))
 
-    def extra_mistakes(self, other: "Pilot") -> float:
+    def extra_mistakes(self, other: Pilot) -> float:
         """How many standard errors more mistakes this one makes."""
         return self._standard_errors(self.mistakes - other.mistakes)
 
-    def lead(self, other: "Pilot") -> float:
+    def lead(self, other: Pilot) -> float:
         """How many standard errors lower this one's loss is."""
         return self._standard_errors(other.losses - self.losses)
 

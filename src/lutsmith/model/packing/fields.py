@@ -15,7 +15,7 @@ class Number:
     base: int = 0
 
     @classmethod
-    def holding(cls, values: Array) -> "Number":
+    def holding(cls, values: Array) -> Number:
         least, most = int(values.min()), int(values.max())
         size = bytes_for(most - least)
         return cls(size, 0 if least >= 0 and bytes_for(most) == size else least)

@@ -11,7 +11,7 @@ class Resources:
     flip_flops: int = 0
     block_rams: int = 0
 
-    def __add__(self, other: "Resources") -> "Resources":
+    def __add__(self, other: Resources) -> Resources:
         return Resources(self.luts + other.luts, self.flip_flops + other.flip_flops, self.block_rams + other.block_rams)
 
 

@@ -22,7 +22,7 @@ class Layout:
     score: ScoreFormat
 
     @classmethod
-    def of(cls, model: Model, bus: int) -> "Layout":
+    def of(cls, model: Model, bus: int) -> Layout:
         lane = np.iinfo(model.inputs.code_type).bits
         if bus < lane:
             raise LutsmithError(f"this model's codes have {lane} bits; give a bus at least that wide, not {bus}")

@@ -21,10 +21,10 @@ class Net:
     name: str
     inverted: bool = False
 
-    def __invert__(self) -> "Net":
+    def __invert__(self) -> Net:
         return Net(self.name, not self.inverted)
 
-    def __xor__(self, invert: object) -> "Net":
+    def __xor__(self, invert: object) -> Net:
         return ~self if invert else self
 
     @property

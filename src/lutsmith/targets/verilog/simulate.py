@@ -82,7 +82,7 @@ def _fastest(model: Model, options: VerilogOptions, rows: int) -> str:
     if icarus or verilator:
         return "icarus" if icarus else "verilator"
     if not has_yosys():
-        raise MissingTool.extra("simulating Verilog without Icarus Verilog or Verilator", "hardware")
+        raise MissingTool.extra("simulating Verilog", "hardware", "install Icarus Verilog or Verilator")
     return "yosys"
 
 

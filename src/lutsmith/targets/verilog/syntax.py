@@ -22,8 +22,8 @@ class Format:
     signed: bool
 
     @classmethod
-    def spanning(cls, *values: ArrayLike) -> "Format":
-        least, most = min(int(np.min(v)) for v in values), max(int(np.max(v)) for v in values)
+    def spanning(cls, *values: ArrayLike) -> Format:
+        least, most = min(int(np.asarray(v).min()) for v in values), max(int(np.asarray(v).max()) for v in values)
         return cls(integer_width(least, most), least < 0)
 
 
