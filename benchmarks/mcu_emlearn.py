@@ -16,7 +16,7 @@ import numpy as np
 
 import lutsmith
 from lutsmith.data import Options, load_dataset
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import hold_out
 from lutsmith.targets.c.chips import compile_objects, linked_size
 
 LADDER = (0.5, 1, 2, 4, 8, 16)  # KiB
@@ -34,7 +34,7 @@ def parts(data):
 
 def ours(train, test, jobs):
     for kib in LADDER:
-        classifier = lutsmith.LUTClassifier(flash=f"{kib}KiB", mcu=mcu_peers.CHIP.name, random_state=0, n_jobs=jobs)
+        classifier = lutsmith.LUTClassifier(flash=f"{kib}KiB", floats=False, mcu=mcu_peers.CHIP.name, n_jobs=jobs)
         try:
             model = classifier.fit(train.rows, train.labels).model_
         except lutsmith.LutsmithError:

@@ -50,6 +50,7 @@ def pieces_of(model):
 def fit(models):
     """The Cortex-M0 stands for the M3 too, which runs all of its instructions and has shorter ways as well."""
     names = sorted({name for model in models for name in pieces_of(model)})
+    costs.PIECE_BYTES.update(dict.fromkeys(names, (0, 0)))  # a new piece has no cost yet
     fits = [fitted_costs(models, CHIPS[chip], names) for chip in ("atmega328p", "cortex-m0")]
     lines = "".join(f'    "{name}": ({avr}, {thumb}),\n' for name, avr, thumb in zip(names, *fits, strict=True))
     Path(costs.__file__).write_text(f'"""{costs.__doc__}"""\n\nPIECE_BYTES = {{\n{lines}}}\n')

@@ -11,13 +11,13 @@ import argparse
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from lutsmith.cli.fitting import fit_and_score
 from lutsmith.data import Dataset, load_dataset
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import hold_out
 from lutsmith.learn.registry import make_estimator
 from lutsmith.model.flash import flash_bytes
 from lutsmith.model.sizes import format_size, table_bytes
 from lutsmith.report.trials import trial_score
+from lutsmith.workflow.fitting import fit_and_score
 
 
 def main():
@@ -30,7 +30,7 @@ def main():
     for seed in range(arguments.seeds):
         train, test = hold_out(whole.train, 1 / 3, seed)
         estimator = make_estimator(seed=seed, flash=arguments.flash)
-        model = fit_and_score(estimator, Dataset(train, test, whole.schema, whole.description), None, seed)
+        model = fit_and_score(estimator, Dataset(train, test, whole.schema, whole.description), None, seed, print)
         trees = HistGradientBoostingClassifier(random_state=seed).fit(train.rows, train.labels)
         scores = trial_score(model).accuracy, trees.score(test.rows, test.labels)
         results.append((*scores, table_bytes(model), flash_bytes(model)))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lutsmith.targets.folder import export as export
     from lutsmith.targets.verifier import verify as verify
     from lutsmith.targets.verilog.synth import synthesise as synthesise
+    from lutsmith.workflow.training import train as train
 
 # Imported on first use, so that the command line starts without NumPy and predicts without scikit-learn.
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "export": "targets.folder",
     "load": "model.file",
     "synthesise": "targets.verilog.synth",
+    "train": "workflow.training",
     "profile": "targets.c.profiler",
     "verify": "targets.verifier",
 }

@@ -5,11 +5,15 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from lutsmith.errors import LutsmithError
 
 PathLike = str | os.PathLike[str]
+
+# What lutsmith writes, by a mark near the start of the file.
+_MARKS = {"model": b'"lutsmith":', "predictions": b"prediction,probability", "report": b"lutsmith"}
+_HEAD_BYTES = 1 << 16
 
 _drafts: set[Path] = set()
 
@@ -27,6 +31,22 @@ def check_writable(path: PathLike) -> None:
         raise LutsmithError(f"cannot write {path}: the folder {target.parent} is read-only; choose another")
     if target.exists() and not os.access(target, os.W_OK):
         raise LutsmithError(f"{path} is read-only; remove it, or choose another name")
+
+
+def check_output(output: Path, kind: Literal["model", "predictions", "report"], *inputs: PathLike | None) -> None:
+    """Fail before any work if `output` cannot be written, or if writing it would destroy the user's data."""
+    check_writable(output)
+    if not output.is_file():
+        return
+    sources = [Path(source) for source in inputs if source and Path(source).exists()]
+    if any(map(output.samefile, sources)):
+        raise LutsmithError(f"writing {output} would destroy the command's own input; choose another name")
+    with output.open("rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+    is_usual = output.suffix.lower() == {"model": ".lut", "report": ".html"}.get(kind)
+    is_placeholder = b"\0" not in head and len(head.splitlines()) < 2 and len(head) < 100
+    if not (is_usual or is_placeholder or _MARKS[kind] in head):
+        raise LutsmithError(f"{output} is no {kind} file, and would be lost; choose another name, or remove it")
 
 
 @contextmanager

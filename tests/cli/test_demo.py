@@ -5,8 +5,8 @@ import pytest
 from lutsmith import LutsmithError
 from lutsmith.cli import demo
 from lutsmith.errors import MissingTool
-from lutsmith.learn.registry import make_estimator
 from lutsmith.targets import verifier
+from lutsmith.workflow.training import prepare
 
 from support.samples import UNTUNED, figures, run, saved
 from support.tools import need
@@ -16,7 +16,7 @@ def test_the_demo_verifies_both_targets_or_says_that_it_could_not(tmp_path, monk
     need("cc", "iverilog")
     # The docs' first page runs the demo at its full size.
     monkeypatch.setattr(demo, "_TABLE_SIZE", "256B")
-    monkeypatch.setattr(demo, "make_estimator", partial(make_estimator, settings=UNTUNED))
+    monkeypatch.setattr("lutsmith.workflow.training.prepare", partial(prepare, **UNTUNED))
     result = figures("demo", "-o", tmp_path)
     assert result["verified"] == {"c": True, "verilog": True}
     assert result["accuracy"] > 0.75 and result["table_bytes"] <= 256

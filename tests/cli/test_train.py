@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from lutsmith import LutsmithError, load
-from lutsmith.cli import fitting
 from lutsmith.data import Options, load_dataset
 from lutsmith.learn.registry import make_estimator
 from lutsmith.model.flash import flash_bytes
 from lutsmith.model.sizes import table_bytes
+from lutsmith.workflow import fitting
 
 from support.samples import (
     QUICK,
@@ -70,21 +70,21 @@ def test_labels_that_cannot_be_learnt_score_near_chance(tmp_path):
 
 def test_the_scored_fit_sees_no_row_of_a_held_out_group_and_the_last_fit_sees_all():
     spy, dataset = Spy(), load_dataset(readings(400).assign(unit=np.arange(400) // 40), Options("fault", "unit"))
-    model = fitting.fit_and_score(spy, dataset, None, seed=0)
+    model = fitting.fit_and_score(spy, dataset, 0.2, 0, print)
     assert [np.unique(groups, return_counts=True)[1].tolist() for _, groups in spy.fits] == [[40] * 8, [40] * 10]
     assert "unit" not in model.inputs.names and sum(model.training.class_counts) == 400
 
 
 def test_a_small_share_held_out_is_not_worth_a_second_fit():
     spy = Spy()
-    model = fitting.fit_and_score(spy, load_dataset(readings(400)), 0.1, seed=0)
+    model = fitting.fit_and_score(spy, load_dataset(readings(400)), 0.1, 0, print)
     assert [len(rows) for rows, _ in spy.fits] == [360] and not model.training.trial.refitted
 
 
 def test_no_score_is_claimed_without_rows_to_score_on(tmp_path, caplog):
     assert figures("train", "data.csv", "--holdout", 0, "-o", "m.lut", *QUICK)["accuracy"] is None
     assert figures("train", recording_folder(tmp_path / "one", 1), "-o", "m.lut", *QUICK)["accuracy"] is None
-    assert "nothing can be held out" in caplog.text
+    assert "too few for a score" in caplog.text
 
 
 def test_the_same_seed_gives_the_same_bytes_on_any_number_of_threads(tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lutsmith.data import Options, arrays, load_dataset, parts, read_rows, read_training_rows, stream_rows
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
 from lutsmith.model import scratch
 

@@ -97,5 +97,5 @@ def test_a_bad_sound_is_named(tmp_path, model, content):
 def test_without_the_extra_the_error_says_how_to_install_it(tmp_path, monkeypatch):
     sound_folder(tmp_path, 2)
     monkeypatch.setitem(sys.modules, "soundfile", None)
-    with pytest.raises(MissingTool, match=r"\[audio\]"):
+    with pytest.raises(MissingTool, match=r"'audio' extra; run: .*soundfile"):
         load_dataset(tmp_path)

@@ -8,6 +8,7 @@ import threading
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -170,3 +171,13 @@ def test_every_name_has_a_source_and_a_misspelt_one_gets_a_hint():
     assert set(named.LOADERS) == set(downloads.FOLDERS)
     with pytest.raises(LutsmithError, match="did you mean cifar10"):
         load_dataset("cifar-10")
+
+
+def test_a_download_says_who_asks(serve, monkeypatch):
+    agents, answer = [], SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler, "do_GET", lambda self: (agents.append(self.headers["User-Agent"]), answer(self))
+    )
+    serve("iris", "iris.data", "1,a\n")
+    downloads.fetch("iris", "iris.data")
+    assert agents == [f"lutsmith/{version('lutsmith')}"]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lutsmith.data import Options, load_dataset, read_rows
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
 from lutsmith.model.frontend import Frontend, WindowFrontend
 from lutsmith.model.windows import to_samples, window_features
@@ -65,15 +65,15 @@ def test_times_are_left_out_and_no_recording_is_on_both_sides(dataset):
 def test_a_new_recording_is_classified_however_it_is_saved(tmp_path, model, save):
     table = recording("shaken", 99)
     rows = read_rows(model, saved(tmp_path / "new.csv", save(table))).rows
-    first = to_samples(model.frontend, table[["x", "z"]].to_numpy()[None, :64])
+    first = to_samples(model.frontend, table[["x", "z"]].to_numpy())[None, :64]
     assert np.array_equal(rows[:1], window_features(model.frontend, first))
     assert set(model.predict(rows)) == {"shaken"}
 
 
 def test_a_gap_repeats_the_reading_before_it(tmp_path, model):
     table = recording("shaken", 0)
-    table.loc[[0, 7, 8], "x"] = np.nan
-    gappy, filled = (saved(tmp_path / f"{at}.csv", t) for at, t in enumerate([table, table.ffill().bfill()]))
+    table.loc[[1, 7, 8], "x"] = np.nan
+    gappy, filled = (saved(tmp_path / f"{at}.csv", t) for at, t in enumerate([table, table.ffill()]))
     assert np.array_equal(read_rows(model, gappy).rows, read_rows(model, filled).rows)
 
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -80,3 +80,37 @@ def test_a_grid_search_over_a_pipeline():
     search = GridSearchCV(pipeline, {"soonclassifier__bits": [1, 8]}, cv=3).fit(X, y)
     assert search.best_params_ == {"soonclassifier__bits": 8}
     assert search.best_score_ > 0.9
+
+
+@every_method
+@pytest.mark.parametrize("budget", [{}, {"table_size": 600}])
+def test_recorded_settings_train_the_same_model(method, budget, tmp_path):
+    X, y = load_wine(return_X_y=True)
+    given = {"lut": {"effort": 0.3}}.get(method, QUICK.get(method, {})) | budget | {"random_state": None}
+    estimator = make_estimator(method, settings=given).set_params(verbose=False)
+    if "class_weight" in estimator.get_params():
+        estimator.set_params(class_weight={0: 3})
+    estimator.fit(X[::2], y[::2])
+    first = saved_bytes(getattr(estimator, "refit", estimator.fit)(X, y), tmp_path)
+    again = type(estimator)(**load(tmp_path / "m.lut").training.settings).fit(X, y)
+    assert np.array_equal(again.predict_proba(X), estimator.predict_proba(X))
+    assert method not in ("lut", "soon", "uleen") or saved_bytes(again, tmp_path) == first
+
+
+@every_method
+def test_a_fit_that_fails_leaves_the_earlier_one_whole(method):
+    X, y = load_wine(return_X_y=True)
+    fitted = quick(method).fit(X, np.array(list("abc"))[y])
+    before = fitted.predict(X)
+    with pytest.raises(LutsmithError, match="too small"):
+        fitted.set_params(table_size=1).fit(X[:, :5], np.arange(len(y)) % 9)
+    assert np.array_equal(fitted.predict(X), before)
+
+
+@pytest.mark.parametrize("method", ["lut", "soon"])
+def test_a_weight_is_a_weight_whether_whole_or_not_or_given_as_copies(method):
+    X, y = load_wine(return_X_y=True)
+    weights = 1 + np.arange(len(y)) % 3
+    expected = quick(method).fit(X.repeat(weights, axis=0), y.repeat(weights)).predict_proba(X)
+    for factor in (1, 10, 10.5):
+        assert np.array_equal(quick(method).fit(X, y, sample_weight=factor * weights).predict_proba(X), expected)

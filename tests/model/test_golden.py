@@ -1,15 +1,20 @@
 """Models saved in format version 1. Every later release must open them, so they are never made again."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from lutsmith import load
 from lutsmith.cli.predict import predict
 from lutsmith.learn.registry import METHODS
+from lutsmith.model.convert import from_codes
+from lutsmith.targets.probes import probe_codes
 
-from support.models import BANK_KINDS
+from support.models import BANK_KINDS, random_model
 from support.pages import ROOT, examples
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -27,12 +32,28 @@ def test_a_saved_model_gives_the_answers_that_it_always_has(kind):
 
 
 @pytest.mark.parametrize("kind", BANK_KINDS)
-def test_the_reader_in_the_docs_gives_them_too(kind):
+def test_the_reader_in_the_docs_gives_them_too(kind, tmp_path):
+    classify = documented_reader(load(GOLDEN / f"{kind}.lut"), tmp_path)
+    for case in cases(kind):
+        assert classify(case["row"]) == (case["label"], case["scores"])
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, "scaled"])
+def test_the_reader_in_the_docs_follows_every_step_of_the_conversion(seed, tmp_path):
+    model = random_model(9 if seed == "scaled" else seed, columns=12)
+    if seed == "scaled":
+        centres, gains = np.random.default_rng(0).normal(size=(2, 12)).astype(np.float32)
+        inputs = replace(model.inputs, kinds=1, categories={}, single=True, centres=centres, gains=gains)
+        model = replace(model, inputs=inputs)
+    rows, classify = from_codes(model.inputs, probe_codes(model, 64)), documented_reader(model, tmp_path)
+    assert [classify(row)[1] for row in rows.tolist()] == model.scores(rows).tolist()
+
+
+def documented_reader(model, folder):
     reader = {}
     exec(examples(ROOT / "docs" / "model-format.md")[-1][1], reader)
-    header, arrays = reader["read"](GOLDEN / f"{kind}.lut")
-    for case in cases(kind):
-        assert reader["classify"](header, arrays, case["row"]) == (case["label"], case["scores"])
+    model.save(folder / "m.lut")
+    return partial(reader["classify"], *reader["read"](folder / "m.lut"))
 
 
 TRAINED = GOLDEN / "trained"  # by the first release's `train`, with what its `predict --scores` then wrote

@@ -11,10 +11,10 @@ import pytest
 from sklearn.datasets import load_wine
 
 from lutsmith import LutsmithError, load
-from lutsmith.cli import fitting
 from lutsmith.learn.registry import METHODS
 from lutsmith.study import fits, search, spaces, workers
 from lutsmith.study.folders import study_folder
+from lutsmith.workflow import fitting
 
 from support.samples import figures, readings, run, saved
 from support.studies import cluster
@@ -63,7 +63,9 @@ def test_the_rows_that_give_the_final_score_never_reach_a_trial(has_test_part, t
 
     score = fitting.scored
     monkeypatch.setattr(search, "fit", fit)
-    monkeypatch.setattr(fitting, "scored", lambda model, part: scored.update(part.rows[:, 0]) or score(model, part))
+    monkeypatch.setattr(
+        fitting, "scored", lambda model, parts: scored.update(parts[0].rows[:, 0]) or score(model, parts)
+    )
     run("search", tmp_path / "data.npz", "--model", "bthowen", "--trials", 2, "-j", 1, "-o", tmp_path / "out")
     assert (len(searched), len(scored)) == (160, 40) and not searched & scored
 

@@ -5,15 +5,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from msgspec import structs
 
 from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
 from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
+from lutsmith.model.core import Firmware, Model
+from lutsmith.model.flash import converts_floats
 from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.windows import window_features
+from lutsmith.model.windows import feature_inputs, window_features
 from lutsmith.targets.base import Options
-from lutsmith.targets.c.chips import compile_objects, linked_size
+from lutsmith.targets.c.chips import compile_objects, sketch_size
 from lutsmith.targets.c.emit import emit_c
 
 from support.models import BANK_KINDS, random_model
@@ -51,6 +53,8 @@ def window_model(seed, channels=None, length=None):
     exponents, offsets = rng.integers(-3, 9, channels).tolist(), rng.integers(-99, 99, channels).tolist()
     names = tuple(f"axis {channel}" for channel in range(channels))
     window = WindowFrontend(channels=names, exponents=tuple(exponents), offsets=tuple(offsets), length=length, hop=1)
+    if seed % 3:
+        window = structs.replace(window, single=(True,) * channels, blank=tuple(range(5, 5 + channels)))
     rows = window_features(window, rng.normal(0, 2 ** rng.uniform(2, 11, (64, 1, 1)), (64, length, channels)))
     least, spans = rows.min(axis=0), np.ptp(rows, axis=0) + 1
     scales = np.minimum(0, rng.choice([8, 12, 30, 30]) - 1 - np.ceil(np.log2(spans))).astype(np.int32)
@@ -59,17 +63,53 @@ def window_model(seed, channels=None, length=None):
     if rng.random() < 0.7:
         starts, low, high = low, starts, starts + high
     if rng.random() < 0.1:
-        scales[0] = -26  # makes the conversion take 64 bits
+        high[0] = 2**30  # makes the conversion take 64 bits
     inputs = Inputs(np.full(len(low), Kind.REAL), scales, starts, low, high, low, low.shape, window.names)
     model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
-    if rng.random() < 0.7:
+    if rng.random() < 0.3:
+        inputs = feature_inputs(window)
+        model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
+    elif rng.random() < 0.7:
         columns = rng.integers(len(inputs), size=len(model.bits))
         model = replace(model, bits=Bits.on_columns(columns, rng.integers(low + 1, high + 1)[columns]))
     return replace(model, frontend=window)
 
 
 def any_model(seed):
-    """Mostly learners' shapes, and also the corners of the format."""
+    """Mostly learners' shapes, and also the corners of the format, for sketches with floats and without."""
+    rng, model = np.random.default_rng([seed, 1]), _any_tables(seed)
+    if rng.random() < 0.4:
+        return replace(model, firmware=Firmware(floats=False, labels=bool(rng.random() < 0.2)))
+    if model.frontend is None and not (model.inputs.optional.any() or model.inputs.categories):
+        model = replace(model, inputs=_with_scales(model.inputs, rng))
+    return replace(model, labels=tuple(f"{'class' * (label % 3)}{label}" for label in model.labels))
+
+
+def _with_scales(inputs, rng):
+    """The same codes, for readings of many sizes. Some are companded, and some go through a scaler."""
+    count = len(inputs)
+
+    def some(share, values, otherwise):
+        return np.where(rng.random(count) < rng.choice([0, share], p=[0.6, 0.4]), values, otherwise)
+
+    high = some(0.5, 2 * inputs.high.astype(np.int64) + 1, inputs.high).clip(max=2**31 - 1)
+    precisions = some(0.2, rng.integers(7, 23, count), 0) * (rng.random() < 0.4) * (high < 2**13) * (inputs.low > -999)
+    inputs = replace(
+        inputs,
+        kinds=Kind.REAL,
+        exponents=some(1, rng.integers(-4, 20, count), inputs.exponents) + 200 * (rng.random() < 0.03),
+        offsets=some(0.3, rng.integers(-99_999, 99_999, count), 0) * (precisions == 0),
+        high=high,
+        blank=some(1, rng.integers(inputs.low, high), inputs.blank),
+        precisions=precisions,
+    )
+    if rng.random() < 0.9 or inputs.exponents.max() > 100:
+        return inputs
+    centres, gains = rng.normal(size=(2, count)).astype(np.float32)
+    return replace(inputs, single=True, centres=centres, gains=gains)
+
+
+def _any_tables(seed):
     if seed % 10 == 8:
         return window_model(seed)
     if seed % 10 == 9:
@@ -89,14 +129,14 @@ def _wide_model(seed):
 
 
 def linked_flash(model, chip):
-    """The flash that `profile` would report, without running anything."""
+    """The flash that `profile` would report for the sketch, without running anything."""
     with TemporaryDirectory() as name:
         work = Path(name)
         for file, text in emit_c(model, Options()).items():
             (work / file).write_text(text)
-        windows = isinstance(model.frontend, WindowFrontend)
-        objects = compile_objects(chip, [work / "model.c", *[work / "model_encode.c"] * windows], work)
-        return linked_size(chip, objects, ["model_score_window" if windows else "model_score"], work)[0]
+        converts = converts_floats(model) or isinstance(model.frontend, WindowFrontend)
+        objects = compile_objects(chip, [work / "model.c", *[work / "model_encode.c"] * converts], work)
+        return sketch_size(chip, work, objects, model, "model", work)
 
 
 def _bank(rng, family, bits, classes, tables):

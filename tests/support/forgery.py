@@ -30,7 +30,7 @@ NUMBERS = (0, 1, -1, 2, 7, 64, 255, 256, 65_536, 2**31 - 1, 2**31, -(2**31), 2**
 VALUES = (*NUMBERS, 0.5, -0.0, 1e308, 5e-324, None, True, "", "sum", "lut", "\0", "\ud800", [], {}, [[]], [0], ["a"])
 FRONTENDS = (
     (None, None),
-    (TableFrontend(target="y", columns=("a", "y"), blanks=("ERR",), units={"a": "mm"}), None),
+    (TableFrontend(target="y", columns=("a", "y"), separator=";", decimal=","), None),
     (ImageFrontend(height=3, width=2, colour=True), (3, 2, 3)),
     (for_words(8000), (for_words(8000).steps, for_words(8000).coefficients)),
     (WindowFrontend(channels=("x",), exponents=(3,), offsets=(0,), length=16, hop=4), (11,)),
@@ -93,10 +93,13 @@ def _forged_header(draw, text):
 def _forge_array(draw, arrays):
     name = draw.choice(sorted(arrays))
     array = arrays.pop(name).copy()
-    if array.size and draw.random() < 0.6:
+    if array.size and array.dtype.kind != "f" and draw.random() < 0.6:
         bounds, at = np.iinfo(array.dtype), draw.randrange(array.size)
         value = draw.choice([int(array.flat[at]) + 1, int(array.flat[at]) - 1, *NUMBERS])
         array.flat[at] = min(max(value, bounds.min), bounds.max)
+        arrays[name] = array
+    elif array.dtype.kind == "f" and draw.random() < 0.6:
+        array.flat[draw.randrange(array.size)] = draw.choice([0, 1.5, -3e38, 1e-45, math.nan, math.inf])
         arrays[name] = array
     elif draw.random() < 0.9:
         retyped = array.astype(draw.choice([np.float32, np.int64, np.uint64, np.uint8, np.int8]))

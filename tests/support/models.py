@@ -1,5 +1,7 @@
 """Random models that cover the whole format, including corners that no learner produces."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
@@ -50,7 +52,11 @@ def random_inputs(rng, count):
         offset = rng.integers(-(10**6), 10**6) if rng.random() < 0.2 else 0
         columns.append((kind, exponent, offset, low, high, blank))
     names = tuple(f"column {index}" for index in range(count)) if rng.random() < 0.5 else None
-    return Inputs(*np.array(columns).T, shape=(count,), names=names, categories=categories)
+    inputs = Inputs(*np.array(columns).T, shape=(count,), names=names, categories=categories)
+    extra = np.random.default_rng(inputs.high.tolist())
+    may_compand = (inputs.kinds == Kind.REAL) & (inputs.offsets == 0) & (extra.random(count) < 0.3)
+    precisions = may_compand * np.clip(inputs.widths - extra.integers(1, 6, count), 1, 22) * (inputs.widths < 26)
+    return replace(inputs, single=(extra.random(count) < 0.6) & (inputs.widths < 22), precisions=precisions)
 
 
 def random_bits(rng, inputs, count):

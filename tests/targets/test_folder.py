@@ -120,3 +120,12 @@ def test_a_file_is_no_folder(tmp_path):
     (tmp_path / "fw").write_text("mine")
     with pytest.raises(LutsmithError, match="is a file"):
         export(FIRST, tmp_path / "fw")
+
+
+@pytest.mark.parametrize(("first", "second"), [("verilog", "c"), ("arduino", "verilog")])
+def test_another_kind_of_code_is_never_removed(first, second, tmp_path):
+    model = random_model(0)
+    files = export(model, tmp_path, first).files
+    with pytest.raises(LutsmithError, match=f"holds {first} code, which would be lost"):
+        export(model, tmp_path, second)
+    assert all((tmp_path / name).is_file() for name in files)

@@ -31,3 +31,7 @@ def test_ordinary_text_stays_readable():
         "MINUS_1",
         "GT_50K",
     ]
+
+
+def test_a_word_goes_to_the_name_that_it_spells():
+    assert identifiers(["ΔT", "t", "T", "T_1", "a-b", "a_b"]) == ["T_0", "T_1_1", "T", "T_1", "A_B_4", "A_B"]

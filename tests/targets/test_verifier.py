@@ -71,7 +71,7 @@ def test_an_entry_that_no_row_reaches_is_found_in_the_source(fw):
     [
         ("model.c", "value >= constant", "value > constant", "differs from the model on"),
         ("model.c", "scores[c] > scores[best]", "scores[c] >= scores[best]", "differs from the model on"),
-        ("model_encode.c", "(more || (magnitude & 1))", "1", "encode turns"),
+        ("model_encode.c", "(more | (uint_fast8_t)magnitude)", "1", "encode turns"),
         ("model.h", "MODEL_CLASS_A = 0", "MODEL_CLASS_A = 1", r"model\.h differs"),
         ("model.h", '"b",', '"/* b */",', r"model\.h differs"),
         ("model.c", "return (int)best;", "return best +;", "compiling the code in .* failed: .*error"),

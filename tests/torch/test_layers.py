@@ -74,3 +74,30 @@ def test_a_state_dict_carries_thresholds_wires_and_hashes():
 def test_mistakes_are_refused_with_the_reason(mistake, message):
     with pytest.raises(LutsmithError, match=message):
         mistake()
+
+
+class Edges(Thermometer):
+    def forward(self, rows):
+        return super().forward(rows).roll(1, 1)
+
+
+class Doubled(Filters):
+    def combine(self, latents, dim=-1):
+        return 2 * super().combine(latents, dim)
+
+
+@pytest.mark.parametrize(("encoder", "layer"), [(Edges, Filters), (Thermometer, Doubled)])
+def test_a_layer_that_computes_something_else_is_refused(encoder, layer):
+    thermometer = encoder(np.random.default_rng(0).integers(200, size=(200, 8)), bits=8)
+    with pytest.raises(LutsmithError, match="do not compute what their thresholds and tables say"):
+        to_model(thermometer, layer(thermometer.out_bits, classes=3, tuple_size=8, entries=64))
+
+
+def test_columns_of_any_range_convert_as_in_the_model_and_training_mode_is_kept():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([10 ** rng.uniform(-10, 3, 300), rng.normal(1e9, 1, 300), rng.normal(size=300)])
+    thermometer = Thermometer(rows, bits=8)
+    layer = Filters(thermometer.out_bits, classes=3, tuple_size=4, entries=16, dropout=0.5)
+    model = to_model(thermometer, layer)
+    assert layer.dropout.training and model.inputs.is_companded
+    assert np.array_equal(model.scores(rows), layer.eval()(thermometer(torch.tensor(rows))).detach())

@@ -10,7 +10,6 @@ from lutsmith.cli.output import Row, command, say, show
 from lutsmith.cli.train import summarise
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.files import replacing
-from lutsmith.learn.registry import make_estimator
 
 if TYPE_CHECKING:
     from lutsmith.model.core import Model
@@ -25,8 +24,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Train on scikit-learn's handwritten digits, export C and Verilog, and verify both. Downloads nothing."""
-    from lutsmith.cli.fitting import fit_and_score
-    from lutsmith.data import load_dataset
+    from lutsmith.workflow.training import prepare
 
     data, saved = output / "data.csv", output / "model.lut"
     content = _digits()
@@ -35,9 +33,8 @@ def demo(
     with replacing(data) as stream:
         stream.write(content)
     say(command("train", data, "--table-size", _TABLE_SIZE, "-o", saved))
-    dataset = load_dataset(data)
-    model = fit_and_score(make_estimator(table_size=_TABLE_SIZE), dataset, None, seed=0)
-    model.save(saved)
+    job = prepare(data, table_size=_TABLE_SIZE, output=saved, verbose=True, checkpoint=False)
+    model, dataset = job.run(say), job.dataset
 
     figures, rows = summarise(model)
     figures["verified"] = {}

@@ -1,6 +1,8 @@
 """`lutsmith evaluate`."""
 
-from lutsmith.cli.options import Data, Decimal, Header, Jobs, Json, ModelPath, Target, decimal_mark
+from collections.abc import Iterator
+
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, ModelPath, Target
 from lutsmith.cli.output import Row, score_rows, show, size_figures, size_rows
 
 _MOST_CLASSES_LISTED = 30
@@ -12,31 +14,38 @@ def evaluate(
     target: Target = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Score a model on labelled data."""
-    from lutsmith.data import Options, stream_rows
+    from lutsmith.data import Options, Part, stream_rows
     from lutsmith.data.labels import UnknownLabels
-    from lutsmith.data.parts import note
     from lutsmith.model.file import load
-    from lutsmith.report.scores import Score
+    from lutsmith.notes import note
     from lutsmith.report.trials import Digest
+    from lutsmith.workflow.scoring import scored
 
     loaded = load(model)
-    options = Options(target=target, header=header, decimal=decimal_mark(decimal))
-    score, digest, unknown = Score(len(loaded.labels)), Digest(loaded), UnknownLabels(loaded.labels)
-    for part in stream_rows(loaded, data, options, labelled=True):
-        truth = unknown.indices(part.labels)
-        score += Score.of(truth, loaded.winners(part.rows, jobs), score.classes)
-        digest.add(part.rows, truth)
+    options = Options(target=target, header=header, decimal=decimal, encoding=encoding)
+    digest, unknown = Digest(loaded), UnknownLabels(loaded.labels)
+
+    def parts() -> Iterator[Part]:
+        for part in stream_rows(loaded, data, options, labelled=True):
+            digest.add(part.rows, unknown.indices(part.labels))
+            yield part
+
+    score = scored(loaded, parts(), jobs)
     unknown.check(data)
     if digest.is_training_data:
         note("the model was trained on these rows, so it will do worse on new ones; `lutsmith info` has a fair score")
 
     sizes, classes = size_figures(loaded), score.by_class(loaded.labels)
     figures = score.figures() | sizes | {"training_data": digest.is_training_data, "classes": classes}
-    rows: list[Row] = [*score_rows(score, "training rows" if digest.is_training_data else "rows"), *size_rows(sizes)]
+    rows: list[Row] = [
+        *score_rows(score, "training rows" if digest.is_training_data else "rows"),
+        *size_rows(sizes, loaded),
+    ]
     if len(classes) <= _MOST_CLASSES_LISTED:
         rows += [(), ("class", "rows", "recall", "precision")]
         rows += [(c["label"], f"{c['rows']:,}", _percent(c["recall"]), _percent(c["precision"])) for c in classes]

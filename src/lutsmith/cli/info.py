@@ -15,6 +15,7 @@ _MOST_LISTED = 40
 def info(model: ModelPath, as_json: Json = False) -> None:
     """Describe a model: its score, sizes, classes, inputs and settings."""
     import msgspec
+    import numpy as np
 
     from lutsmith.model.file import load
     from lutsmith.report.usage import pins_by_input
@@ -22,7 +23,8 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     loaded = load(model)
     inputs, training, pins = loaded.inputs, loaded.training, pins_by_input(loaded).tolist()
     recipe = loaded.frontend.recipe() if loaded.frontend else []
-    columns = [_input(inputs, column, count) for column, count in enumerate(pins)] if inputs.names else []
+    ends = inputs.readings(np.array([inputs.low, inputs.high])).T.tolist()
+    columns = [_input(inputs, column, count, ends[column]) for column, count in enumerate(pins)] if inputs.names else []
     figures, summary = summarise(loaded)
     figures |= {
         "tables": loaded.table_count,
@@ -55,20 +57,22 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     show(figures, as_json, rows)
 
 
-def _input(inputs: Inputs, column: int, pins: int) -> dict[str, Any]:
+def _input(inputs: Inputs, column: int, pins: int, ends: list[float]) -> dict[str, Any]:
     from lutsmith.model.inputs import Kind
 
     facts = {"name": inputs.name(column), "kind": Kind(inputs.kinds[column]).name.lower(), "pins": pins}
     if column in inputs.categories:
         return facts | {"categories": inputs.categories[column]}
-    scale, offset, low, high, _ = inputs.recipe[:, column].tolist()
-    return facts | {"low": (low + offset) / scale, "high": (high + offset) / scale, "step": 1 / scale}
+    step = abs(2.0 ** -int(inputs.exponents[column]) / float(inputs.gains[column]))
+    return facts | {"low": ends[0], "high": ends[1], "step": step, "companded": bool(inputs.precisions[column])}
 
 
 def _values(column: dict[str, Any]) -> str:
     if "categories" in column:
         return _some(column["categories"], 8)
-    return f"{column['low']:.6g} to {column['high']:.6g}, in steps of {column['step']:.3g}"
+    return f"{column['low']:.6g} to {column['high']:.6g}, in steps of {column['step']:.3g}" + (
+        " or more" if column["companded"] else ""
+    )
 
 
 def _some(values: tuple[Any, ...], most: int = 12) -> str:

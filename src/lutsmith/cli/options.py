@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from lutsmith.errors import LutsmithError
-from lutsmith.files import check_writable
-
 
 class DecimalMark(StrEnum):
     point = "point"
@@ -38,15 +35,6 @@ Header = Annotated[
     ),
 ]
 Decimal = Annotated[DecimalMark | None, typer.Option(help="The decimal mark, where 1,234 could mean two things.")]
-
-
-def decimal_mark(option: DecimalMark | None) -> str | None:
-    return None if option is None else "." if option == DecimalMark.point else ","
-
-
-def check_output(output: Path, *inputs: str | Path | None) -> None:
-    """Fail before any work if `output` cannot be written, or would replace one of the command's inputs."""
-    check_writable(output)
-    for source in filter(None, inputs):
-        if output.is_file() and Path(source).is_file() and output.samefile(source):
-            raise LutsmithError(f"writing {output} would destroy the command's own input; choose another name")
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A text file's encoding, such as cp1252.  [default: detected]")
+]

@@ -54,19 +54,22 @@ def size_figures(model: Model) -> dict[str, int]:
     return {"table_bytes": table_bytes(model), "flash_bytes": flash_bytes(model), "luts": int(lut_count(model))}
 
 
-def size_rows(sizes: dict[str, int]) -> list[Row]:
+def size_rows(sizes: dict[str, int], model: Model) -> list[Row]:
+    from lutsmith.model.flash import converts_floats
     from lutsmith.model.sizes import format_size
 
+    chip = f"the {model.firmware.mcu}" if model.firmware.mcu else "any of the three chips"
+    start = "floats" if converts_floats(model) else "integer codes"
     return [
         ("table size", format_size(sizes["table_bytes"])),
-        ("flash", f"{format_size(sizes['flash_bytes'])}, with wires, thresholds and code"),
+        ("flash", f"{format_size(sizes['flash_bytes'])} at most on {chip}, for a sketch that starts from {start}"),
         ("FPGA LUTs", f"about {sizes['luts']:,}"),
     ]
 
 
 def score_rows(score: Score, origin: str = "rows") -> list[Row]:
     low, high = score.interval
-    accuracy = f"{score.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}) on {score.rows:,} {origin}"
+    accuracy = f"{score.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}) on {score.counted(origin)}"
     balanced = [("balanced accuracy", f"{score.balanced_accuracy:.2%}")] if score.is_uneven else []
     return [("accuracy", accuracy), *balanced]
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lutsmith.cli.options import Data, Decimal, Header, Jobs, ModelPath, check_output, decimal_mark
-from lutsmith.files import replacing
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, ModelPath
+from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
     from lutsmith.data import Part
@@ -30,6 +30,7 @@ def predict(
     scores: Annotated[bool, typer.Option("--scores", help="Add each class's integer score.")] = False,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     jobs: Jobs = None,
 ) -> None:
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
@@ -37,9 +38,9 @@ def predict(
     from lutsmith.model.file import load
 
     if output is not None:
-        check_output(output, data, model)
+        check_output(output, "predictions", data, model)
     loaded = load(model)
-    parts = stream_rows(loaded, data, Options(header=header, decimal=decimal_mark(decimal)))
+    parts = stream_rows(loaded, data, Options(header=header, decimal=decimal, encoding=encoding))
     with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
         for text in _lines(loaded, parts, scores, jobs):
             stream.write(text.encode(errors="surrogateescape"))

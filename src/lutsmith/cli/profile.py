@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lutsmith.cli.options import Decimal, Header, Json
+from lutsmith.cli.options import Decimal, Encoding, Header, Json
 from lutsmith.cli.output import Row, show
 from lutsmith.cli.verify import CheckedData, Folder, users_rows
 
@@ -17,18 +17,21 @@ def profile(
     max_rows: Annotated[int, typer.Option("--rows", metavar="N", min=1, help="The most rows of each kind.")] = 64,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Build exported C for a microcontroller, run it on an emulator, and report flash, RAM and cycles."""
+    from lutsmith.data import Options
     from lutsmith.targets.c import profiler
     from lutsmith.targets.folder import open_export
 
-    given = users_rows(open_export(folder).model(), data, header, decimal)
+    given = users_rows(open_export(folder).model(), data, Options(header=header, decimal=decimal, encoding=encoding))
     found = profiler.profile(folder, mcu, given, max_rows=max_rows)
     caveat = "" if found.unit == "cycles" else " (QEMU counts instructions, not cycles)"
     rows: list[Row] = [
         ("chip", found.mcu),
         ("flash", f"{found.flash_bytes:,} bytes, and {found.float_entry_bytes:,} more if you start from floats"),
+        ("in the sketch", f"{found.sketch_bytes:,} bytes of flash, for all that it calls"),
         ("RAM", f"{found.ram_bytes:,} bytes: {found.stack_bytes:,} of stack, and your inputs and scores"),
         (found.unit, f"{found.cycles:,} for the slowest row, {found.mean_cycles:,} on average{caveat}"),
         ("answers", f"equal to the model's on all {found.rows:,} rows"),

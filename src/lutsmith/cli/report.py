@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from lutsmith.cli.options import Data, Decimal, Header, Json, ModelPath, Target, check_output, decimal_mark
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Json, ModelPath, Target
 from lutsmith.cli.output import say, score_rows, show, size_figures
-from lutsmith.files import replacing
+from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
     from lutsmith.data import Part
@@ -37,6 +37,7 @@ def report(
     target: Target = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Write one HTML page on a model's accuracy, mistakes, size and inputs."""
@@ -45,9 +46,9 @@ def report(
     from lutsmith.report.baselines import Entry, majority
     from lutsmith.report.page import render
 
-    check_output(output, model, data, train)
+    check_output(output, "report", model, data, train)
     loaded = load(model)
-    options = Options(target=target, header=header, decimal=decimal_mark(decimal))
+    options = Options(target=target, header=header, decimal=decimal, encoding=encoding)
     scored = _scored(loaded, read_rows(loaded, data, options, labelled=True), data)
     entries = [Entry("This model", scored.score), majority(loaded, scored.score)]
     if baseline:
@@ -56,7 +57,7 @@ def report(
             training = read_rows(loaded, train, options, labelled=True)
         entries[1:1] = filter(None, [_boosted(loaded, training, scored.test)])
 
-    source = f"{scored.score.rows:,} {scored.origin}, from {Path(data).name or data}"
+    source = f"{scored.score.counted(scored.origin)}, from {Path(data).name or data}"
     page = render(loaded, model.name, source, entries, scored.warning)
     with replacing(output) as stream:
         stream.write(page.encode(errors="replace"))
@@ -70,35 +71,33 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
     """The fairest score that these rows allow."""
     import numpy as np
 
-    from lutsmith.cli.fitting import scored
     from lutsmith.data.labels import UnknownLabels
     from lutsmith.report.trials import Digest, held_mask, trial_origin, trial_score
+    from lutsmith.workflow.scoring import scored
 
     unknown = UnknownLabels(model.labels)
     digest = Digest(model).add(part.rows, unknown.indices(part.labels))
     unknown.check(data)
     if not digest.is_training_data:
-        return _Scored(scored(model, part), "rows", part)
+        return _Scored(scored(model, [part]), "rows", part)
     trial, recorded = model.training.trial, trial_score(model)
+    if trial and recorded and trial.folds > 1:
+        return _Scored(recorded, trial_origin(trial), part)
     if trial and trial.held and recorded and (held := held_mask(trial, len(part))).any() and not held.all():
         return _Scored(recorded, trial_origin(trial), part.take(np.flatnonzero(held)), part.take(np.flatnonzero(~held)))
     warning = "The model was trained on these rows, so it will do worse on new ones. Give test data for a fair score."
-    return _Scored(scored(model, part), "training rows", part, warning=warning)
+    return _Scored(scored(model, [part]), "training rows", part, warning=warning)
 
 
 def _boosted(model: Model, train: Part | None, test: Part) -> Entry | None:
-    from lutsmith.cli.fitting import classes_in
-    from lutsmith.data.parts import group_numbers
-    from lutsmith.data.splits import stretches
     from lutsmith.model.convert import to_codes
     from lutsmith.report.baselines import Examples, boosted, cross_validated
+    from lutsmith.workflow.scoring import classes_in
 
     def examples(part: Part) -> Examples:
         return Examples(to_codes(model.inputs, part.rows), classes_in(part, model))
 
     say("Training boosted trees to compare with; --no-baseline skips this.")
     if train is None:
-        # Neighbouring rows stay together, in case they are a log's.
-        groups = stretches(group_numbers(classes_in(test, model))) if test.files is None else test.files
-        return cross_validated(model, examples(test), groups)
+        return cross_validated(model, examples(test), test.groups)
     return boosted(model, examples(train), examples(test))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lutsmith.cli.options import Data, Decimal, Header, Json, Seed, Target, decimal_mark
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Json, Seed, Target
 from lutsmith.cli.output import Row, say, show
 from lutsmith.cli.train import parse_setting, summarise
 from lutsmith.errors import LutsmithError
@@ -58,6 +58,7 @@ def search(
     category: Annotated[_Columns, typer.Option(metavar="COLUMN", help="As in train.")] = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     seed: Seed = 0,
     jobs: Workers = None,
     cluster: Cluster = None,
@@ -70,14 +71,15 @@ def search(
     from lutsmith.study.search import search as find_best
     from lutsmith.study.sweeps import budgets_of, write_results
     from lutsmith.study.workers import open_pool
+    from lutsmith.workflow.splitting import without_copied_tests
 
     given = dict(map(parse_setting, settings or []))
     budgets = budgets_of({"table_size": table_size, "flash": flash, "luts": luts})
     for budget in budgets:
         build(model, given | budget, seed)
     trials = trials or (_USUAL_TRIALS if len(budgets) == 1 else 1)
-    options = Options(target, group, drop or (), keep or (), category or (), header, decimal_mark(decimal))
-    dataset = load_dataset(data, options, test)
+    options = Options(target, group, drop or (), keep or (), category or (), header, decimal, encoding=encoding)
+    dataset = without_copied_tests(load_dataset(data, options, test))
     searched, tested = _parts(dataset, seed)
     results, rows = [], list[Row]()
     with study_folder(output), open_pool(searched, jobs, cluster) as pool:
@@ -99,25 +101,26 @@ def _parts(dataset: Dataset, seed: int) -> tuple[Part, Part]:
     """Rows to search on, and rows that the search never sees: those that `train` would score on."""
     import numpy as np
 
-    from lutsmith.cli.fitting import rows_to_score
+    from lutsmith.workflow.splitting import folds_to_score
 
     if dataset.test is not None:
         return dataset.train, dataset.test
-    if (held := rows_to_score(dataset.train, None, seed)) is None:
+    if not (folds := folds_to_score(dataset.train, None, seed, most=1)):
         raise LutsmithError("there are too few rows to compare settings on; add data")
+    [held] = folds
     return dataset.train.take(np.flatnonzero(~held)), dataset.train.take(np.flatnonzero(held))
 
 
 def _scored(
     estimator: Any, dataset: Dataset, parts: tuple[Part, Part], seed: int, file: Path
 ) -> tuple[dict[str, Any], list[Row]]:
-    from lutsmith.cli.fitting import fit_and_score
     from lutsmith.learn.estimator import TableClassifier
     from lutsmith.model.sizes import format_size
     from lutsmith.study.fits import fit
+    from lutsmith.workflow.fitting import fit_and_score
 
     if isinstance(estimator, TableClassifier):
-        trained = fit_and_score(estimator, dataset, None, seed)
+        trained = fit_and_score(estimator, dataset, None, seed, say, most_folds=1)
         trained.save(file)
         figures, rows = summarise(trained)
         return figures | {"model": str(file)}, [*rows, ("saved", file)]

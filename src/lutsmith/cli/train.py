@@ -1,7 +1,6 @@
 """`lutsmith train`."""
 
 import ast
-import re
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lutsmith.cli.options import Data, Decimal, Header, Jobs, Json, Seed, check_output, decimal_mark
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, Seed
 from lutsmith.cli.output import Row, command, say, score_rows, show, show_table, size_figures, size_rows
 from lutsmith.errors import LutsmithError
-from lutsmith.files import is_stream
-from lutsmith.learn.registry import DEFAULT_METHOD, METHODS, make_estimator
+from lutsmith.learn.registry import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from lutsmith.data import Dataset
@@ -54,7 +52,7 @@ def train(
     model: Annotated[str, _option("NAME", f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
     table_size: Annotated[str | None, _option("SIZE", "Budget for the tables alone, such as 16KiB.")] = None,
     flash: Annotated[
-        str | None, _option("SIZE", "Budget for all of the C: tables, wires, thresholds and code.")
+        str | None, _option("SIZE", "Budget for all the C that the sketch calls, conversion from floats included.")
     ] = None,
     mcu: Annotated[
         str | None,
@@ -83,10 +81,14 @@ def train(
         ),
     ] = None,
     drop: Annotated[list[str] | None, _option("COLUMN", "Leave this column out. Repeatable.")] = None,
-    keep: Annotated[list[str] | None, _option("COLUMN", "Use a column that would be left out. Repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None,
+        _option("COLUMN", "Use a column that would be left out, and its words as they are spelt. Repeatable."),
+    ] = None,
     category: Annotated[list[str] | None, _option("COLUMN", "Treat these numbers as categories. Repeatable.")] = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     size: Annotated[str | None, _option("WxH", "Pictures: resize to this, such as 32x24.")] = None,
     colour: Annotated[
         bool | None, typer.Option("--colour/--grey", help="Pictures: keep or drop colour.", show_default=False)
@@ -105,50 +107,53 @@ def train(
 
     If a long run is interrupted, the same command goes on from its last checkpoint.
     """
-    from lutsmith.cli.fitting import fit_and_score
-    from lutsmith.data import Options, load_dataset
+    from lutsmith.workflow.training import prepare
 
-    check_output(output, data, test)
-    named = {"class_weight": class_weight and class_weight.value, "mcu": mcu}
-    parameters = dict(map(parse_setting, settings or [])) | {name: value for name, value in named.items() if value}
-    estimator = make_estimator(
-        model, seed=seed, n_jobs=jobs, table_size=table_size, flash=flash, luts=luts, settings=parameters
-    )
-    known = estimator.get_params()
-    if device != Device.cpu:
-        if "device" not in known:
-            raise LutsmithError(f"the {model} model trains on the CPU only; leave out --device")
-        estimator.set_params(device=device.value).check_parameters()
-    if "checkpoint" in known and "checkpoint" not in parameters and not is_stream(output):
-        estimator.set_params(checkpoint=f"{output}.checkpoint")
-    options = Options(
+    job = prepare(
+        data,
+        output=output,
+        test=test,
+        model=model,
+        table_size=table_size,
+        flash=flash,
+        mcu=mcu,
+        luts=luts,
+        set=dict(map(parse_setting, settings or [])),
+        class_weight=class_weight and class_weight.value,
+        holdout=holdout,
+        seed=seed,
+        jobs=jobs,
+        device=device.value,
+        verbose=True,
         target=target,
         group=group,
-        drop=drop or (),
-        keep=keep or (),
-        category=category or (),
+        drop=drop,
+        keep=keep,
+        category=category,
         header=header,
-        decimal=decimal_mark(decimal),
-        size=_picture_size(size),
+        decimal=decimal,
+        encoding=encoding,
+        size=size,
         colour=colour,
-        features=features and features.value,  # type: ignore[arg-type]
+        features=features and features.value,
         window=window,
         hop=hop,
     )
-    dataset = load_dataset(data, options, test)
-    if holdout is not None and dataset.test is not None:
-        raise LutsmithError("there is test data to score on, so --holdout would do nothing; leave it out")
+    dataset = job.dataset
     summary = f"{len(dataset.train):,} rows of {dataset.description}, in {len(dataset.schema.labels):,} classes"
     if as_json:
         say(summary)
     else:
         show_table([(summary,)])
         show_table([*_column_rows(dataset), ()], indent="  ")
-    trained = fit_and_score(estimator, dataset, holdout, seed)
-    trained.save(output)
+    trained = job.run(say)
 
     figures, rows = summarise(trained)
-    figures |= {"model": str(output), "columns": [decision._asdict() for decision in dataset.decisions]}
+    figures |= {
+        "model": str(output),
+        "labels": trained.labels,
+        "columns": [decision._asdict() for decision in dataset.decisions],
+    }
     to, folder = ("verilog", "rtl") if luts else ("c", "firmware")
     rows += [
         ("saved", output),
@@ -166,9 +171,9 @@ def summarise(model: Model) -> tuple[dict[str, Any], list[Row]]:
     sizes, score, trial = size_figures(model), trial_score(model), model.training.trial
     figures = {"method": model.training.method, "accuracy": None, **sizes}
     if score is None or trial is None:
-        return figures, size_rows(sizes)
+        return figures, size_rows(sizes, model)
     origin = trial_origin(trial)
-    return figures | score.figures() | {"scored_on": origin}, score_rows(score, origin) + size_rows(sizes)
+    return figures | score.figures() | {"scored_on": origin}, score_rows(score, origin) + size_rows(sizes, model)
 
 
 def _column_rows(dataset: Dataset) -> list[Row]:
@@ -187,15 +192,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
     if not (name and equals):
         raise LutsmithError(f"cannot read --set {text!r}; write it like --set epochs=20")
     try:
-        parsed = ast.literal_eval(value.capitalize() if value in ("true", "false", "none") else value)
+        parsed = ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
     except ValueError, SyntaxError, TypeError:
         parsed = value
     return name.replace("-", "_"), parsed
-
-
-def _picture_size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"([1-9][0-9]{0,5})(?: ?[xX] ?([1-9][0-9]{0,5}))?", text.strip())):
-        raise LutsmithError(f"cannot read --size {text!r}; write width and height like 32x24, or 32 for a square")
-    return int(found[1]), int(found[2] or found[1])

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lutsmith.cli.options import Decimal, DecimalMark, Header, Json, ModelPath, decimal_mark
+from lutsmith.cli.options import Decimal, Encoding, Header, Json, ModelPath
 from lutsmith.cli.output import Row, show
 
 if TYPE_CHECKING:
+    from lutsmith.data import Options
     from lutsmith.model.core import Model
 
 _MOST_CELLS = 1 << 27  # read from the data, which may be larger than memory
+_MOST_READINGS = 1 << 20
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `lutsmith export` wrote.")]
 CheckedData = Annotated[
@@ -37,15 +39,20 @@ def verify(
     ] = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Run exported code and compare it with the model. Succeeds only if the folder equals the model."""
+    from lutsmith.data import Options, read_recordings
     from lutsmith.model.file import load
     from lutsmith.targets import verifier
 
     loaded = load(model)
-    settings = {} if simulator is None else {"simulator": simulator}
-    given = users_rows(loaded, data, header, decimal)
+    options = Options(header=header, decimal=decimal, encoding=encoding)
+    settings: dict[str, Any] = {} if simulator is None else {"simulator": simulator}
+    given = users_rows(loaded, data, options)
+    if data is not None:
+        settings["recordings"] = read_recordings(loaded, data, options, limit=_MOST_READINGS)
     checked = verifier.verify(loaded, folder, given, prove=prove, max_rows=max_rows, **settings)
     origin = f"{checked.data_rows:,} from {data} and {checked.generated_rows:,} " if data else "all "
     rows: list[Row] = [
@@ -58,10 +65,9 @@ def verify(
     show({"rows": checked.rows} | asdict(checked), as_json, rows)
 
 
-def users_rows(model: Model, data: str | None, header: bool | None, decimal: DecimalMark | None) -> Any:
+def users_rows(model: Model, data: str | None, options: Options) -> Any:
     if data is None:
         return None
-    from lutsmith.data import Options, read_rows
+    from lutsmith.data import read_rows
 
-    options = Options(header=header, decimal=decimal_mark(decimal))
     return read_rows(model, data, options, limit=_MOST_CELLS // len(model.inputs)).rows

@@ -4,20 +4,23 @@ import math
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.lib.recfunctions import structured_to_unstructured
 
-from lutsmith.data.cells import listed
+from lutsmith.columns.cells import find_columns
 from lutsmith.data.labels import as_known, classes_of
-from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers, note
+from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.frontend import ImageFrontend, TableFrontend
+from lutsmith.notes import listed, note
 
 _BATCH_BYTES = 1 << 25
 _ZIP_HEADER = struct.Struct("<26xHH")  # a member's local header, up to the lengths of its name and extras
@@ -28,6 +31,7 @@ class Arrays(Mapping[str, Array]):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._fields: dict[str, tuple[str, ...]] = {}
         if path.is_dir():
             self.members = {file.stem.lower(): file.name for file in sorted(path.glob("*.npy"))}
         elif path.suffix.lower() == ".npy":
@@ -65,9 +69,14 @@ class Arrays(Mapping[str, Array]):
                 skipped = sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size)))
                 return self._mapped(self.path, file.tell() + skipped, key)
 
+    def fields(self, key: str) -> tuple[str, ...]:
+        """The names in a structured array that has been read."""
+        return self._fields.get(key, ())
+
     def _header(self, stream: IO[bytes], key: str) -> tuple[tuple[int, ...], bool, np.dtype]:
         read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
         shape, fortran, dtype = read(stream)
+        self._fields[key] = dtype.names or ()
         if dtype.hasobject:
             raise LutsmithError(
                 f"array {key!r} of {self.path} holds pickled objects, which are unsafe to load; "
@@ -95,18 +104,16 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
     part = _part(arrays, source, suffix, target)
     assert part.labels is not None
     classes = classes_of(part.labels, f"array {target + suffix!r} of {source}", "name the labels with --target")
-    groups = None
-    if options.group is not None:
-        group = options.group.lower()
-        key = group + suffix if group + suffix in arrays else group
-        groups = group_numbers(_one_a_row(arrays, source, key, len(part)))
+    if options.group is not None and (key := options.group.lower()) + suffix not in arrays:
+        _one_a_row(arrays, source, key, len(part))
+    groups = _groups(arrays, source, options.group, suffix, len(part))
     rows = _channels_last(part.rows, source)
     shape = rows.shape[1:]
     settings: dict[str, Any] = {"target": target, "group": options.group}
     frontend: ImageFrontend | TableFrontend = TableFrontend(**settings)
     if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
-    schema = Schema(shape, classes, frontend, _feature_names(arrays, shape))
+    schema = Schema(shape, classes, frontend, _feature_names(arrays, shape, suffix))
     has_test = "x_test" in arrays and f"{target}_test" in arrays
     test = array_part(arrays, source, schema, options, labelled=True) if has_test else None
     return Dataset(Part(rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
@@ -121,6 +128,7 @@ def array_part(
     stored = ((schema.frontend and schema.frontend.target) or "y").lower()
     target = (options.target or (stored if stored + suffix in arrays else "y")).lower()
     part = _part(arrays, source, suffix, target if labelled else None)
+    part = replace(part, rows=_by_name(part.rows, _feature_names(arrays, part.rows.shape[1:], suffix), schema, source))
     shape = part.rows.shape[1:]
     sides = [[side for side in sizes if side != 1] for sizes in (shape, schema.shape)]
     if math.prod(shape) != math.prod(schema.shape) or (min(map(len, sides)) > 1 and sides[0] != sides[1]):
@@ -129,7 +137,10 @@ def array_part(
         sample = part.rows[:1000]
         if sample.max() <= 1 and (sample != np.rint(sample)).any():
             raise LutsmithError(f"the pixels of {source} end at 1, but the model reads 0 to 255; scale them")
-    return Part(part.rows, None if part.labels is None else as_known(part.labels, schema.labels))
+    if part.labels is None:
+        return part
+    groups = _groups(arrays, source, getattr(schema.frontend, "group", None), suffix, len(part))
+    return Part(part.rows, as_known(part.labels, schema.labels), groups)
 
 
 def in_batches(part: Part) -> Iterator[Part]:
@@ -141,6 +152,8 @@ def in_batches(part: Part) -> Iterator[Part]:
 def _part(arrays: Mapping[str, Array], source: str, suffix: str, target: str | None) -> Part:
     key = "x" + suffix
     rows = _array(arrays, source, key)
+    if rows.dtype.names and rows.ndim == 1 and all(rows.dtype[name].kind in "biuf" for name in rows.dtype.names):
+        rows = structured_to_unstructured(rows)
     if rows.dtype.kind not in "biuf":
         raise LutsmithError(f"array {key!r} of {source} holds {rows.dtype}, not numbers; use a CSV for text")
     if not 2 <= rows.ndim <= 4 or not rows.size:
@@ -151,6 +164,18 @@ def _part(arrays: Mapping[str, Array], source: str, suffix: str, target: str | N
     check_limit(len(rows), MAX_ROWS, f"rows in {source}", "use a sample")
     check_limit(rows[0].size, MAX_FEATURES, f"values in a row of {source}", "reduce them")
     return Part(rows, None if target is None else _labels(arrays, source, target + suffix, len(rows)))
+
+
+def _groups(arrays: Mapping[str, Array], source: str, name: str | None, suffix: str, count: int) -> Array | None:
+    """An array with no suffix belongs to the training rows."""
+    keys = () if name is None else (name.lower() + suffix, *[name.lower()] * (suffix != "_test"))
+    return next((group_keys(_one_a_row(arrays, source, key, count)) for key in keys if key in arrays), None)
+
+
+def _by_name(rows: Array, names: tuple[str, ...] | None, schema: Schema, source: str) -> Array:
+    if names is None or schema.names is None or names == schema.names:
+        return rows
+    return rows[:, find_columns(schema.names, names, source)]
 
 
 def _channels_last(rows: Array, source: str) -> Array:
@@ -194,6 +219,9 @@ def _array(arrays: Mapping[str, Array], source: str, key: str) -> Array:
     return arrays[key]
 
 
-def _feature_names(arrays: Mapping[str, Array], shape: tuple[int, ...]) -> tuple[str, ...] | None:
-    names = tuple(map(str, arrays["feature_names"].ravel().tolist())) if "feature_names" in arrays else ()
+def _feature_names(arrays: Mapping[str, Array], shape: tuple[int, ...], suffix: str) -> tuple[str, ...] | None:
+    if "feature_names" in arrays:
+        names = tuple(np.asarray(arrays["feature_names"]).astype(str).ravel().tolist())
+    else:
+        names = arrays.fields("x" + suffix) if isinstance(arrays, Arrays) else ()
     return names if shape == (len(names),) == (len(set(names)),) else None

@@ -16,13 +16,15 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from lutsmith.data.cells import decimal_mark, listed, plain
+from lutsmith.columns.cells import decimal_mark, plain
 from lutsmith.data.layout import Record, edge_columns, find_layout
-from lutsmith.data.parts import Options, note
+from lutsmith.data.parts import Options
 from lutsmith.data.sources import File, reading, spread
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import core_count
 from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
+from lutsmith.model.frontend import Frontend
+from lutsmith.notes import listed, note
 
 BATCH_CHARACTERS = 1 << 23
 
@@ -30,7 +32,7 @@ _CHARACTERS_A_COLUMN = 4000  # each column costs something in each batch, so wid
 _LEAST_BLOCK = 1 << 21
 _HEAD_BYTES = 1 << 22
 _HEAD_LINES = 400
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_WEB = chardet.EncodingEra.MODERN_WEB  # the encodings in use today
 _NULLS = ["", "NA", "N/A", "NaN", "nan", "?", "null", "NULL", "#N/A"]
 _TOTAL = r"(?:grand )?totals?:?|sum"
 
@@ -38,17 +40,26 @@ _TOTAL = r"(?:grand )?totals?:?|sum"
 class DelimitedText:
     """The layout of one file, and its data rows."""
 
-    def __init__(self, file: File, options: Options, known: Collection[str], separator: str = "") -> None:
-        self.file = file
+    def __init__(
+        self,
+        file: File,
+        options: Options,
+        known: Collection[str],
+        like: Frontend | None = None,
+        empty_rows: bool = False,
+        separator: str = "",
+    ) -> None:
+        """`like` is how the training data was written. `empty_rows` keeps rows in which every cell is empty."""
+        self.file, self.empty_rows, self.ends_in_mid_line = file, empty_rows, False
         with reading(file.name), file.open() as stream:
             start = stream.read(_HEAD_BYTES)
-        self.encoding = chardet.detect(start, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        self.is_code_page = self.encoding == "Windows-1252" and not start.isascii()
+        found = options.encoding or chardet.detect(start, max_bytes=_HEAD_BYTES, encoding_era=_WEB)["encoding"]
+        self.encoding = "utf-8" if found == "ascii" else found  # since only the start was seen
         with self._opened() as text:
             lines = _head(file.name, text)
         self.separator = separator or _separator(lines)
         records, ends = self._head_records(lines)
-        self.layout = layout = find_layout(records, known, options.header)
+        self.layout = layout = find_layout(records, known, options.header, empty_rows)
         check_limit(layout.width, MAX_FEATURES, f"columns in {file.name}", "keep the useful ones")
         self.first_line = ends[layout.start]
         self.header_record = None if layout.header_at is None else records[layout.header_at]
@@ -59,8 +70,9 @@ class DelimitedText:
             if at != layout.header_at and "".join(record).strip()
         ]
         sample = spread(records[layout.start :], 100)
-        cells = (record[at] for record in sample for at in edge_columns(len(record)))
-        self.decimal = options.decimal or decimal_mark(cells, self.separator)
+        columns = ([record[at] for record in sample if at < len(record)] for at in edge_columns(layout.stored_width))
+        usual = like.decimal if like and like.separator == self.separator else None
+        self.decimal = options.decimal or decimal_mark(columns, self.separator, usual)
 
     def batches(self, text_columns: Collection[int]) -> Iterator[pa.Table]:
         """The data rows. `text_columns` keep their text even where it looks like numbers."""
@@ -73,7 +85,8 @@ class DelimitedText:
                 stream.readline()
             while text := stream.read(max(BATCH_CHARACTERS, _CHARACTERS_A_COLUMN * min(self.layout.width, 25_000))):
                 text = (text + stream.readline(MAX_LINE_CHARACTERS)).replace("\0", "")
-                lines = text.count("\n")
+                text = text.removeprefix("\N{BYTE ORDER MARK}")
+                lines, self.ends_in_mid_line = text.count("\n"), not text.endswith("\n")
                 batch = None
                 if not (self._needs_care(text) or unusual.search("\n" + text.rstrip("\n") + "\n")):
                     batch = self._parsed(text, types)
@@ -93,7 +106,7 @@ class DelimitedText:
             with reading(name), io.TextIOWrapper(self.file.open(), self.encoding) as stream:
                 yield stream
         except UnicodeError as error:
-            raise LutsmithError(f"cannot read {name} as text ({error}); save it as UTF-8") from None
+            raise LutsmithError(f"cannot read {name} as text ({error}); name its encoding with --encoding") from None
 
     def _reader(self, lines: Iterable[str]) -> csv._reader:  # type: ignore[name-defined]
         if self.separator == " ":
@@ -146,7 +159,8 @@ class DelimitedText:
             if record is None or (reader.line_num > line + 1 and record[-1].count("\n") == reader.line_num - line):
                 raise LutsmithError(f'{where} opens a quote (") that is never closed; close or remove it')
             line = reader.line_num
-            if record == self.header_record or not "".join(record).strip():
+            is_empty = not "".join(record).strip()
+            if record == self.header_record or (is_empty and not (self.empty_rows and self.layout.is_row(record))):
                 continue
             if len(record) >= self.layout.width and not "".join(record[width:]).strip():
                 records.append(record if len(record) == width else [*record, *[""] * width][:width])
@@ -179,7 +193,7 @@ def _head(name: str, stream: TextIO) -> list[str]:
         if not (line := stream.readline(MAX_LINE_CHARACTERS + 1)):
             break
         check_limit(len(line), MAX_LINE_CHARACTERS, f"characters on a line of {name}", "is it a table?")
-        lines.append(line.replace("\0", ""))
+        lines.append(line.replace("\0", "").removeprefix("\N{BYTE ORDER MARK}"))
         size += len(line)
     return lines
 

@@ -5,25 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lutsmith.data.cells import listed, match, parse_number, word_key
-from lutsmith.data.columns import Words
-from lutsmith.data.parts import note
+from lutsmith.columns.arrow import Words
+from lutsmith.columns.cells import match, parse_number, word_key
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_CLASSES, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Label
 from lutsmith.model.trial import UNKNOWN
+from lutsmith.notes import listed, note
 
 _FEW = 20
 
 
-def training_labels(words: Words, source: str, decimal: str | None = ".") -> Array:
+def training_labels(words: Words, source: str, decimal: str | None = ".", as_written: bool = False) -> Array:
     """Labels for rows that all have one: numbers if every label is written as one, and otherwise text."""
-    if len(words.texts) <= 10 * MAX_CLASSES:
-        unified = words.unified()
-        if merged := sorted(set(words.texts) - set(unified.texts)):
-            note(f"{source}: took {listed(merged)} as other spellings of commoner labels")
-        words = unified
+    if len(words.texts) <= 10 * MAX_CLASSES and not as_written:
+        words = words.unified(source)
     return _typed(words.texts, len(words.codes), decimal)[words.codes]
 
 
@@ -118,7 +115,8 @@ def _typed(texts: list[str], rows: int, decimal: str | None) -> Array:
     # The likes of 007, +1 and 5% would not come back as they were given.
     if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]+)?", text) for text in texts):
         numbers = np.array([parse_number(text, decimal or ",") for text in texts], np.float64)
-        if (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53:
+        are_distinct = len(np.unique(numbers)) == len(texts)
+        if (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53 and are_distinct:
             return numbers.astype(np.int64)
         if len(texts) > min(_FEW, rows // 2):
             return numbers  # to be refused as continuous; a few sizes such as 0.5 and 1.5 are classes

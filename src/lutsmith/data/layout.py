@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lutsmith.data.cells import name_key, parse_number, tidy
+from lutsmith.columns.cells import name_key, parse_number, tidy
 
 Record = list[str]
 
@@ -25,18 +25,24 @@ class Layout:
     width: int  # the same, less the empty cells that a trailing separator leaves
     text_columns: frozenset[int]  # those that hold words, as far as the first rows show
 
+    def is_row(self, record: Record) -> bool:
+        """Whether a record has a cell for each column, as a blank line does not."""
+        return len(record) >= self.width
+
 
 def edge_columns(width: int) -> list[int]:
     return sorted({*range(min(width, _EDGE_COLUMNS)), *range(max(0, width - _EDGE_COLUMNS), width)})
 
 
-def find_layout(records: list[Record], known: Collection[str], has_header: bool | None) -> Layout:
+def find_layout(records: list[Record], known: Collection[str], has_header: bool | None, empty_rows: bool) -> Layout:
     """`records` are the first of a table, and not all blank. `known` are names that its header may have."""
     head = _Head(records)
     at = head.header_at(known, has_header)
     start = 0 if at is None else at + 1
     while start < len(records) and head.is_preamble(records[start], below_header=at is not None):
         start += 1
+    while empty_rows and start and len(records[start - 1]) == head.width and not _used_width(records[start - 1]):
+        start -= 1
     body = [record for record in records[start:] if len(record) == head.width]
     used = max(map(_used_width, body), default=head.width)
     if at is None:

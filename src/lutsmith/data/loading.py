@@ -1,50 +1,58 @@
 """From whatever the user calls their data to the reader for it."""
 
 import difflib
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from lutsmith.columns.frames import as_rows, is_frame
 from lutsmith.data import tables
 from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays, in_batches
 from lutsmith.data.downloads import FOLDERS
-from lutsmith.data.folders import folder_dataset, folder_parts, is_media, reads_files
+from lutsmith.data.drift import watched
+from lutsmith.data.folders import folder_dataset, folder_parts, is_media, reads_files, recorded_readings, table_files
 from lutsmith.data.labels import UnknownLabels
 from lutsmith.data.matching import known_names, table_parts
-from lutsmith.data.parts import Dataset, Options, Part, Schema, note
+from lutsmith.data.parts import Dataset, Options, Part, Schema, numbers_in
 from lutsmith.data.sources import File, files_in, is_collection, is_pipe
 from lutsmith.data.tabular import table_dataset
 from lutsmith.errors import LutsmithError
-from lutsmith.model.convert import is_frame
+from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
 from lutsmith.model.frontend import ImageFrontend, WindowFrontend
+from lutsmith.notes import counted, note
+from lutsmith.splits.groups import find_groups
 
 _DEFAULTS = Options()
 
 
 def load_dataset(data: Any, options: Options = _DEFAULTS, test: Any = None) -> Dataset:
-    """Training data from a file, a folder, an archive, a data set's name or a data frame.
+    """Training data from a file, a folder, an archive, a data set's name, a table or a pair of rows and labels.
 
     The test part is `test` if that is given, or else the data's own, or else `None`.
     """
-    if test is not None and not is_frame(test):
+    data, test = _held(data), _held(test)
+    if isinstance(test, str | os.PathLike):
         _is_name(test)  # a mistyped path should not wait for the training data to be read
     dataset = _training_data(data, options)
     if test is not None:
-        like_training = Options(header=options.header, decimal=options.decimal)
-        dataset = replace(dataset, test=Part.join(list(_parts(dataset.schema, test, like_training, True))))
+        tested = Part.join(list(_parts(dataset.schema, test, options.of_text, labelled=True)))
+        dataset = replace(dataset, test=tested, is_published=False)
     if dataset.test is not None and dataset.test.labels is not None:
         unknown = UnknownLabels(dataset.schema.labels)
         unknown.indices(dataset.test.labels)
         unknown.check("the test data")
-    return dataset
+    return dataset if dataset.is_published else _with_groups(dataset)
 
 
 def stream_rows(model: Model, data: Any, options: Options = _DEFAULTS, *, labelled: bool = False) -> Iterator[Part]:
     """Raw rows for a model, in batches of bounded size: the data's test part if it has one, or else all."""
-    return _parts(Schema.of(model), data, options, labelled)
+    return watched(model, _parts(Schema.of(model), _held(data), options, labelled))
 
 
 def read_rows(
@@ -52,7 +60,7 @@ def read_rows(
 ) -> Part:
     """What `stream_rows` gives, in one piece, and no more than `limit` rows of it."""
     parts, rows = [], 0
-    with closing(_parts(Schema.of(model), data, options, labelled)) as stream:  # type: ignore[type-var]
+    with closing(stream_rows(model, data, options, labelled=labelled)) as stream:  # type: ignore[type-var]
         for part in stream:
             parts.append(part if limit is None else part.take(slice(limit - rows)))
             rows += len(parts[-1])
@@ -63,8 +71,47 @@ def read_rows(
 
 def read_training_rows(model: Model, data: Any, options: Options = _DEFAULTS) -> Part | None:
     """Labelled rows for a model from the training part, if the data has both that and a test part."""
-    parts = list(_parts(Schema.of(model), data, options, labelled=True, training=True))
+    parts = list(_parts(Schema.of(model), _held(data), options, labelled=True, training=True))
     return Part.join(parts) if parts else None
+
+
+def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, limit: int) -> list[Array]:
+    """For a model of sensor windows: up to about `limit` readings, as they are in the files, gaps included."""
+    if not isinstance(model.frontend, WindowFrontend) or _is_name(data) or holds_arrays(Path(data)):
+        return []
+    with files_in(Path(data)) as files:
+        return recorded_readings(files, Path(data), model.frontend, options, limit)
+
+
+def _with_groups(dataset: Dataset) -> Dataset:
+    """With every training row that belongs with others in their group."""
+    train, test, frontend = dataset.train, dataset.test, dataset.schema.frontend
+    assert train.labels is not None
+    if frontend and frontend.group and train.groups is not None and test is not None and test.groups is not None:
+        shared = len(np.intersect1d(train.groups, test.groups))
+        if shared:
+            note(f"the training and the test data share {counted(shared, 'group')}, which flatters the score")
+    groups, _, remarks = find_groups(numbers_in(train.rows, dataset.schema), train.labels, train.groups)
+    for remark in remarks:
+        note(remark)
+    return replace(dataset, train=replace(train, groups=groups))
+
+
+def _held(data: Any) -> Any:
+    """Data that is in memory, as a data frame or as arrays by name. Anything else is a path, or nothing."""
+    if data is None or isinstance(data, str | os.PathLike):
+        return data
+    if isinstance(data, tuple) and len(data) == 2:
+        rows, labels = as_rows(data[0]), np.asarray(data[1])
+        if not is_frame(rows):
+            is_text = labels.dtype == object and all(isinstance(label, str) for label in labels.flat)
+            return {"x": np.asarray(rows), "y": labels.astype(str) if is_text else labels}
+        if len(rows) != len(labels) or "label" in rows:
+            raise LutsmithError("give one label for each row, and no column called 'label' among the rows")
+        return rows.rename(columns=str).assign(label=labels)
+    if not is_frame(data := as_rows(data)):
+        raise LutsmithError(f"cannot read a {type(data).__name__}; give a path, a data frame, or (rows, labels)")
+    return data
 
 
 def _is_name(data: Any) -> bool:
@@ -85,12 +132,14 @@ def _is_name(data: Any) -> bool:
 def _named(name: Any) -> Dataset:
     from lutsmith.data.named import load_named
 
-    return load_named(str(name).lower())
+    return replace(load_named(str(name).lower()), is_published=True)
 
 
 def _training_data(data: Any, options: Options) -> Dataset:
     if is_frame(data):
         return table_dataset(tables.frame_table(data), options)
+    if isinstance(data, dict):
+        return array_dataset(data, "the data", options)
     if _is_name(data):
         options.allow("a named data set")
         return _named(data)
@@ -108,6 +157,8 @@ def _training_data(data: Any, options: Options) -> Dataset:
 def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training: bool = False) -> Iterator[Part]:
     if is_frame(data):
         yield from () if training else table_parts(tables.frame_table(data), schema, options, labelled)
+    elif isinstance(data, dict):
+        yield from () if training else in_batches(array_part(data, "the data", schema, options, labelled))
     elif _is_name(data):
         dataset = _named(data)
         part: Any = dataset.train if training else dataset.test
@@ -135,7 +186,7 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
         elif file is None:
             raise LutsmithError(f"the model reads rows of a table or an array, and {path} is not one; give one")
         elif not training:
-            table = tables.open_table(file, options, known_names(schema))
+            table = tables.open_table(file, options, known_names(schema), schema.frontend, empty_rows=not labelled)
             for remark in table.remarks:
                 note(remark)
             yield from table_parts(table, schema, options, labelled)
@@ -145,6 +196,6 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
 def _contents(path: Path) -> Iterator[tuple[list[File], File | None]]:
     """The files at a path and, if they amount to one table, that table."""
     with files_in(path) as files:
-        found = [file for file in files if file.suffix in tables.SUFFIXES] if is_collection(path) else files
+        found = table_files(files) if is_collection(path) else files
         is_one_table = len(found) == 1 and not any(map(is_media, files))
         yield files, found[0] if is_one_table else None

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from lutsmith.data.cells import listed, match, name_key, word_key
-from lutsmith.data.columns import MISSING, Words, as_numbers, as_words
+from lutsmith.columns.arrow import MISSING, Words, known_numbers, known_words, naming_column
+from lutsmith.columns.cells import find_columns, match, name_key
 from lutsmith.data.labels import as_known
-from lutsmith.data.parts import Options, Part, Schema, note
+from lutsmith.data.parts import Options, Part, Schema
 from lutsmith.data.tables import LABEL_NAMES, Table, numbered_names
-from lutsmith.data.tabular import assembled, naming_column, no_rows
+from lutsmith.data.tabular import assembled, footers, groups_in, no_rows
 from lutsmith.errors import LutsmithError
+from lutsmith.notes import listed, note
 
 
 def known_names(schema: Schema) -> tuple[str, ...]:
@@ -26,22 +29,21 @@ def table_parts(table: Table, schema: Schema, options: Options, labelled: bool) 
     target = matcher.target() if labelled else None
     if extra := [table.names[at] for at in matcher.unknown() if at != target]:
         note(f"{table.name}: ignored {listed(extra)}, which the model was not trained with")
+    group = matcher.group() if labelled else None
     text_columns = {matcher.inputs[column] for column in schema.categories}
     rows = unlabelled = 0
-    for batch in table.batches(text_columns if target is None else text_columns | {target}):
-        if not len(batch):
-            continue
-        part = Part(matcher.rows(batch, rows))
+    for batch in _without_footers(table, schema, table.batches(text_columns | {target, group} - {None})):  # type: ignore[arg-type]
+        part = Part(matcher.rows(batch, rows), groups=None if group is None else groups_in([batch.column(group)]))
         rows += len(batch)
         if target is not None:
-            with naming_column(table, target):
-                words = as_words([batch.column(target)])
+            with naming_column(table.names[target], table.name):
+                words = known_words([batch.column(target)], list(map(str, schema.labels)))
             present = np.flatnonzero(words.codes != MISSING)
             unlabelled += len(batch) - len(present)
             if not len(present):
                 continue
             labels = as_known(np.array(words.texts), schema.labels, table.decimal)[words.codes[present]]
-            part = Part(part.take(present).rows if len(present) < len(batch) else part.rows, labels)
+            part = replace(part.take(present) if len(present) < len(batch) else part, labels=labels)
         yield part
     if not rows:
         raise no_rows(table.name)
@@ -51,6 +53,15 @@ def table_parts(table: Table, schema: Schema, options: Options, labelled: bool) 
         note(f"left out {unlabelled:,} rows of {table.name} that have no label")
 
 
+def _without_footers(table: Table, schema: Schema, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Footers are looked for in a table of one batch, as a spreadsheet is, unless it is a recording."""
+    first = list(islice(batches := filter(len, batches), 2))
+    if len(first) == 1 and schema.labels:
+        first[0] = first[0][: len(first[0]) - footers(table, [[column] for column in first[0].columns[: table.width]])]
+    yield from first
+    yield from batches
+
+
 class _Matcher:
     def __init__(self, table: Table, schema: Schema, target: str | None, labelled: bool) -> None:
         self.table, self.schema, self.labelled = table, schema, labelled
@@ -58,8 +69,7 @@ class _Matcher:
         self.count = math.prod(schema.shape)
         self.columns: tuple[str, ...] = getattr(schema.frontend, "columns", ())
         self.target_name = schema.frontend and schema.frontend.target
-        self.blanks = set(getattr(schema.frontend, "blanks", ()))
-        self.units: dict[str, str] = getattr(schema.frontend, "units", {})
+        self.missing_words = set(schema.missing_words)
         self.reported: set[int] = set()
         had_no_header = bool(self.columns) and self.columns == numbered_names(len(self.columns))
         self.by_name = bool(table.header and schema.names and not had_no_header)
@@ -83,6 +93,10 @@ class _Matcher:
             )
         return at
 
+    def group(self) -> int | None:
+        name = self.schema.frontend and self.schema.frontend.group
+        return match([name], self.names, name_key)[0] if name else None
+
     def unknown(self) -> list[int]:
         """Columns that the training table did not have."""
         if not self.by_name:
@@ -98,32 +112,20 @@ class _Matcher:
             if pieces[at].type == pa.float64() and column not in self.schema.categories:
                 values.append(pieces[at].to_numpy())
                 continue
-            with naming_column(self.table, at):
+            with naming_column(self.table.names[at], self.table.name):
                 if column in self.schema.categories:
-                    values.append(self._categories(column, as_words([pieces[at]])))
+                    values.append(self._categories(column, pieces[at]))
                 else:
-                    values.append(self._numbers(column, pieces[at], rows_before))
+                    text = self.table.decimal, self.schema.units.get(column, ""), self.missing_words
+                    values.append(known_numbers([pieces[at]], *text, rows_before))
         return assembled(values, self.schema.names)
 
-    def _numbers(self, column: int, piece: pa.ChunkedArray, rows_before: int) -> Any:
-        unit = self.units.get(self.schema.names[column], "") if self.schema.names else ""
-        values, strays = as_numbers([piece], self.table.decimal, unit)
-        for word, row in strays.items():
-            if word not in self.blanks:
-                raise LutsmithError(
-                    f"data row {rows_before + row + 1:,} has {listed([word])} where the model reads a number; "
-                    "correct that cell or empty it"
-                )
-        return values
-
-    def _categories(self, column: int, words: Words) -> Words:
-        known = self.schema.categories[column]
-        places = match(words.texts, known, word_key)
-        unseen = [text for text, at in zip(words.texts, places, strict=True) if at is None]
-        if unseen and column not in self.reported:
+    def _categories(self, column: int, piece: pa.ChunkedArray) -> Words:
+        words = known_words([piece], known := self.schema.categories[column])
+        if column not in self.reported and (unseen := sorted(set(words.texts) - set(known))):
             self.reported.add(column)
             note(f"column {self.table.names[self.inputs[column]]!r} has {listed(unseen)}, new since training")
-        return words.respelt([t if at is None else known[at] for t, at in zip(words.texts, places, strict=True)])
+        return words
 
     def _names_by_position(self) -> tuple[str, ...]:
         if not self.columns:
@@ -154,17 +156,7 @@ class _Matcher:
         return LutsmithError(f"{self.table.name} has {self.table.width:,} columns, but {expected}; {remedy}")
 
     def _inputs_by_name(self) -> list[int]:
-        wanted = self.schema.names or ()
-        places = match(wanted, self.names, name_key)
-        if len(set(places)) < len(places):  # a column serves only the name that it spells exactly
-            places = [
-                at if at is not None and self.names[at] == n else None for n, at in zip(wanted, places, strict=True)
-            ]
-        if missing := [name for name, at in zip(wanted, places, strict=True) if at is None]:
-            raise LutsmithError(
-                f"{self.table.name} lacks {listed(missing)}, which the model reads; it has {listed(self.names, 12)}"
-            )
-        inputs = [at for at in places if at is not None]
+        inputs = find_columns(self.schema.names or (), self.names, self.table.name)
         if self.by_name and (header := self.table.header):
             read = {header[at] for at in inputs}
             known = set(known_names(self.schema))

@@ -14,7 +14,7 @@ from lutsmith.data.arrays import Arrays, array_dataset
 from lutsmith.data.downloads import cache_folder, fetch
 from lutsmith.data.folders import read_files
 from lutsmith.data.labels import classes_of
-from lutsmith.data.parts import Dataset, Options, Part, Schema, group_numbers
+from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import File, files_in, reading
 from lutsmith.model.arrays import Array
 from lutsmith.model.frontend import AudioFrontend, Frontend, ImageFrontend
@@ -110,7 +110,8 @@ def _resplit(files: list[File], label: Callable[[File], str], frontend: Frontend
     files = sorted(files, key=lambda file: file.path)
     labels = np.array([label(file) for file in files])
     whole = read_files(files, frontend, Options(), labels)
-    tested = _test_mask(len(files), share)[np.arange(len(files)) if whole.groups is None else whole.groups]
+    places = {str(file.path): at for at, file in enumerate(files)}
+    tested = _test_mask(len(files), share)[[places[name] for name in whole.files]]  # type: ignore[union-attr]
     return [whole.take(np.flatnonzero(mask)) for mask in (~tested, tested)]
 
 
@@ -136,7 +137,7 @@ def _keywords(name: str) -> Dataset:
         clips = sorted((file for file in files if file.suffix == ".wav"), key=lambda file: file.path)
         words = [file.path.parent.name.strip("_") for file in clips]
         labels = np.array([word if word in (*_KEYWORDS, "silence") else "unknown" for word in words])
-        speakers = group_numbers([file.path.name.split("_")[0] for file in clips])
+        speakers = group_keys([file.path.name.split("_")[0] for file in clips])
         return replace(read_files(clips, _KWS, Options(), labels, speakers), files=None, starts=None)
 
     def silence(file: File, group: int) -> Part:

@@ -1,20 +1,25 @@
 """What the readers take and give."""
 
-import logging
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
+from lutsmith.columns.frames import is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import is_frame
 from lutsmith.model.core import Label, Model
-from lutsmith.model.frontend import Frontend
+from lutsmith.model.frontend import Frontend, WindowFrontend
 from lutsmith.model.scratch import empty_beside, is_mapped
+from lutsmith.splits.folds import held_rows
 
 _COPY_BYTES = 1 << 23
+_Positive = Annotated[int, msgspec.Meta(ge=1)]
+_ALLOWED: dict[str, Any] = {"header": bool, "decimal": Literal[".", ","], "size": tuple[_Positive, _Positive]}
+_ALLOWED |= {"colour": bool, "features": Literal["mfcc", "logmel"], "window": _Positive, "hop": _Positive}
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,32 @@ class Options:
     features: Literal["mfcc", "logmel"] | None = None
     window: int | None = None
     hop: int | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        """Columns may be given by number or one at a time, and the decimal mark by name."""
+        plain: dict[str, Any] = {"decimal": {"point": ".", "comma": ","}.get(self.decimal or "", self.decimal)}
+        plain |= {name: str(column) for name in ("target", "group") if (column := getattr(self, name)) is not None}
+        for name in ("drop", "keep", "category"):
+            columns = getattr(self, name)
+            plain[name] = tuple(
+                map(str, [columns] if isinstance(columns, str | int) else () if columns is None else columns)
+            )
+        vars(self).update(plain)
+        for name, allowed in _ALLOWED.items():
+            try:
+                msgspec.convert(value := getattr(self, name), allowed | None)
+            except msgspec.ValidationError as error:
+                raise LutsmithError(f"{name}={value!r} is not allowed: {error}") from None
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise LutsmithError(f"there is no encoding {self.encoding!r}; give one such as utf-8 or cp1252") from None
+
+    @property
+    def of_text(self) -> Options:
+        """Those that say how a file is written, which hold for test data too."""
+        return Options(header=self.header, decimal=self.decimal, encoding=self.encoding)
 
     def allow(self, kind: str, *names: str) -> None:
         """Refuse any other option that is set, since it would have no effect on this kind of data."""
@@ -74,11 +105,14 @@ class Schema:
     names: tuple[str, ...] | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
+    units: Mapping[int, str] = field(default_factory=dict)
+    missing_words: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: Model) -> Schema:
         inputs = model.inputs
-        return cls(inputs.shape, model.labels, model.frontend, inputs.names, inputs.categories, inputs.ignored)
+        text = inputs.names, inputs.categories, inputs.ignored, inputs.units, inputs.missing_words
+        return cls(inputs.shape, model.labels, model.frontend, *text)
 
 
 class Decision(NamedTuple):
@@ -96,24 +130,47 @@ class Dataset:
     schema: Schema
     description: str  # of one row
     decisions: tuple[Decision, ...] = ()
+    is_published: bool = False  # whether its test part is one that others report on, and so is kept whole
 
     def attach(self, model: Model) -> Model:
         """A model trained on these rows, made able to read more files like theirs."""
-        inputs = replace(model.inputs, names=self.schema.names, ignored=self.schema.ignored)
-        return replace(model, inputs=inputs, frontend=self.schema.frontend)
+        schema, frontend = self.schema, self.schema.frontend
+        inputs = replace(
+            model.inputs,
+            names=schema.names,
+            ignored=schema.ignored,
+            units=schema.units,
+            missing_words=schema.missing_words,
+            decimal=(frontend and frontend.decimal) or ".",
+            single=model.inputs.single & (not isinstance(frontend, WindowFrontend)),
+        )
+        return replace(model, inputs=inputs, frontend=frontend)
 
 
-def note(message: str) -> None:
-    """Tell the user of something done to their data. Unless logging is set up, it goes to standard error."""
-    logging.getLogger("lutsmith").warning("note: %s", message)
+def hold_out(part: Part, share: float, seed: int) -> tuple[Part, Part]:
+    """Training and test rows. The test rows may be none, if nothing can be spared."""
+    assert part.labels is not None
+    held = held_rows(part.labels, part.groups, share, np.random.default_rng(seed))
+    return part.take(np.flatnonzero(~held)), part.take(np.flatnonzero(held))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def group_keys(values: Iterable[Any]) -> Array:
+    """A number for each group's name, which is the same in every batch and file."""
+    distinct, places = np.unique(np.asarray(values), return_inverse=True)
+    digests = (
+        hashlib.blake2b(str(name).encode(errors="replace"), digest_size=8).digest() for name in distinct.tolist()
+    )
+    return np.frombuffer(b"".join(digests), np.int64)[places]
 
 
-def group_numbers(values: Iterable[Any]) -> Array:
-    return np.unique(np.asarray(values), return_inverse=True)[1]
+def numbers_in(rows: Any, schema: Schema) -> Array:
+    """The rows as an array of the schema's shape, with each category as its position."""
+    if not is_frame(rows):
+        return rows.reshape(len(rows), *schema.shape)
+    columns = [cells for _, cells in rows.items()]
+    for at, names in schema.categories.items():
+        columns[at] = columns[at].astype("category").cat.set_categories(names).cat.codes
+    return np.column_stack(columns).astype(np.float64)
 
 
 def _taken(values: Any, chosen: Array | slice) -> Any:
@@ -129,7 +186,7 @@ def _taken(values: Any, chosen: Array | slice) -> Any:
 
 
 def _joined(pieces: Sequence[Any]) -> Any:
-    if pieces[0] is None:
+    if any(piece is None for piece in pieces):
         return None
     if is_frame(pieces[0]):
         import pandas as pd

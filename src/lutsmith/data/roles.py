@@ -7,18 +7,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute
 
-from lutsmith.data.cells import BLANKS, BOOLEANS, is_date, listed, plain, shared_unit, tidy
-from lutsmith.data.columns import MISSING, Column, Words, as_numbers, as_strings, as_words, cell_number, holds_numbers
+from lutsmith.columns.arrow import MISSING, Column, Words, as_numbers, as_strings, as_words
+from lutsmith.columns.cells import plain
+from lutsmith.columns.kinds import FEW_VALUES, ColumnKind, column_kind
 from lutsmith.limits import MAX_CATEGORIES, check_limit
 from lutsmith.model.arrays import Array
+from lutsmith.notes import listed
 
 _SAMPLE = 1000
-_FEW = 20  # up to this many distinct values are categories, whatever the column is called
 
 _ID_WORDS = {"id", "uuid", "guid", "idx", "unnamed"}
 _COUNTER_WORDS = {"index", "row", "number", "no", "nr", "num", "sample", "seq", "serial", "record", "key"}
 _DATE_WORDS = {"date", "datetime", "timestamp"}
-TIME_WORDS = _DATE_WORDS | {"time", "t", "ts", "millis", "micros", "elapsed", "tick", "ticks"}
+_TIME_WORDS = _DATE_WORDS | {"time", "t", "ts", "millis", "micros", "elapsed", "tick", "ticks"}
+_SUBJECT_WORDS = {"subject", "subj", "patient", "participant", "person", "user", "speaker", "volunteer", "animal"}
+_TAKE_WORDS = {"session", "recording", "take", "trial", "experiment"}
+_NAMING_WORDS = _ID_WORDS | {"", "name", "code", "number", "no", "nr", "num", "index"}
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 
 
@@ -36,21 +40,32 @@ def read_column(
     name: str, column: Column, decimal: str | None, *, keep: bool = False, category: bool = False
 ) -> Reading:
     """`name` is empty for a column with a blank heading. `keep` and `category` are the user's overrides."""
-    if category or pa.types.is_dictionary(column[0].type):
-        return _as_category(name, column, [], keep or category)
-    if pa.types.is_temporal(column[0].type) and not keep:
+    kind = ColumnKind("words") if category else column_kind(column)
+    if kind.holds == "dates" and not keep:
         return Reading(None, "dates or times")
-    if all(map(holds_numbers, column)):
-        return _as_number(name, column, decimal, keep, pa.types.is_boolean(column[0].type))
-    strings = as_strings(column).drop_null()
-    picked = strings.take(np.linspace(0, len(strings) - 1, min(_SAMPLE, len(strings))).astype(np.int64))
-    cells = [tidy(cell) for cell in picked.to_pylist() if plain(cell) not in BLANKS]
-    if len(set(cells)) > _FEW and (unit := shared_unit(cells)):
-        return _as_number(name, column, decimal, keep, unit=unit)
-    sample = list(map(plain, cells))
-    if _mostly_numbers(sample):
-        return _as_number(name, column, decimal, keep, bool(sample) and set(sample) <= set(BOOLEANS))
-    return _as_category(name, column, sample, keep)
+    if kind.holds == "numbers":
+        return _as_number(name, column, decimal, keep, kind)
+    return _as_category(name, column, keep or category, as_written=keep)
+
+
+def group_rank(name: str, column: Column, is_left_out: bool) -> int | None:
+    """Whether a column names the subject (0), the take (1) or something else (2) that several rows come from."""
+    words = set(name_words(name)) - _NAMING_WORDS
+    rank = next((at for at, kind in enumerate((_SUBJECT_WORDS, _TAKE_WORDS)) if words and words <= kind), 2)
+    if (rank == 2 and not (is_left_out and name_words(name)[-1] in _ID_WORDS)) or pa.types.is_nested(column[0].type):
+        return None
+    names = as_words(column)
+    count, rows = len(names.texts), len(names.codes)
+    are_names = not any(re.fullmatch(r"-.*|[0-9]*[.,][0-9]*[1-9]", text) for text in names.texts[:_SAMPLE])
+    is_complete = 10 * np.count_nonzero(names.codes == MISSING) <= rows
+    return rank if are_names and is_complete and 1 < count < 0.95 * rows else None
+
+
+def names_time(name: str) -> bool:
+    """A capital `T` is a temperature, as in `T_motor`, unless its unit says otherwise."""
+    words = name_words(name)
+    is_temperature = re.search(r"(?<![A-Za-z])T(?![A-Za-z])", name) and not {"s", "ms", "us", "sec"} & set(words)
+    return bool(_TIME_WORDS & {words[0], words[-1]} - ({"t"} if is_temperature else set()))
 
 
 def name_words(name: str) -> list[str]:
@@ -70,20 +85,8 @@ def gives_label_away(values: Array, classes: Array, levels: Array) -> Array:
     return (by_chance > 10 + 4 * unavoidable) & (changes - unavoidable <= 0.01 * by_chance)
 
 
-def _mostly_numbers(sample: list[str]) -> bool:
-    distinct = set(sample)
-    words = {text for text in distinct if cell_number(text, ".") is None}
-    if not words:
-        return True
-    share = sum(text in words for text in sample) / len(sample)
-    if len(distinct) <= min(12, len(sample) / 4):  # 1, 2, 3 and 4+ are categories
-        return share <= 0.01
-    return share <= 0.1 or (share < 0.5 and len(words) <= 3)
-
-
-def _as_number(
-    name: str, column: Column, decimal: str | None, keep: bool, boolean: bool = False, unit: str = ""
-) -> Reading:
+def _as_number(name: str, column: Column, decimal: str | None, keep: bool, kind: ColumnKind) -> Reading:
+    _, unit, boolean = kind
     values, strays = as_numbers(column, decimal, unit)
     absent = np.isnan(values)
     missing = np.count_nonzero(absent)
@@ -93,7 +96,7 @@ def _as_number(
     low, high = present.min(), present.max()
     if not keep and (reason := "constant" if low == high and not missing else _not_measured(name, present)):
         return Reading(None, reason)
-    detail = "no or yes, as 0 or 1" if boolean else f"{_shown(low)} to {_shown(high)} {unit}".rstrip()
+    detail = "no or yes, as 0 or 1" if boolean else f"{_shown(low)} to {_shown(high)} {unit.strip('%')}".rstrip()
     including = f", counting {listed(list(strays), 3)}" if strays else ""
     return Reading(values, detail + (f"; {missing:,} missing{including}" if missing else ""), strays, unit)
 
@@ -107,39 +110,45 @@ def _not_measured(name: str, values: Array) -> str:
     words = name_words(name)
     if _DATE_WORDS & {words[0], words[-1]} and values.min() > 20_000:  # spreadsheets count days from 1900
         return "dates or times"
-    if len(values) < _FEW:
+    if len(values) < FEW_VALUES:
         return ""
     whole = values[0].is_integer() and bool((values[:_SAMPLE] == np.rint(values[:_SAMPLE])).all())
     if whole and _is_identifier(name, words, values):
         return "an identifier"
-    if (values[1:_FEW] < values[: _FEW - 1]).any() or ((steps := np.diff(values)) < 0).any():
+    if (values[1:FEW_VALUES] < values[: FEW_VALUES - 1]).any() or ((steps := np.diff(values)) < 0).any():
         return ""
     if values[0] in (0, 1) and (steps == 1).all():
         return "row numbers"
     is_epoch = any(1e9 < values[0] / unit < 4e9 for unit in (1, 1e3, 1e6, 1e9))
-    if (is_epoch or TIME_WORDS & {words[0], words[-1]}) and np.count_nonzero(steps) >= _FEW - 1:
+    if (is_epoch or names_time(name)) and np.count_nonzero(steps) >= FEW_VALUES - 1:
         return "dates or times"
     return ""
 
 
 def _is_identifier(name: str, words: list[str], values: Array) -> bool:
-    if not name or _ID_WORDS & {words[0], words[-1]} or words in (["sample", "number"], ["serial", "number"]):
-        return len(np.unique(values)) > _FEW
+    is_named = words[-1] in _ID_WORDS or words[0] == "unnamed" or words in (["sample", "number"], ["serial", "number"])
+    # `Id` is also a motor's or a transistor's current, whose values are neither all different nor in runs.
+    is_current = name.strip() == "Id" and (values.min() < 0 or _is_scattered(values))
+    if not name or (is_named and not is_current):
+        return len(np.unique(values)) > FEW_VALUES
     # `sample 3` may as well be a reading, so these names count only if the values are those of a counter.
-    if words[-1] not in _COUNTER_WORDS or len(np.unique(values)) < 0.95 * len(values):
+    if not (words[-1] in _COUNTER_WORDS or words[0] in _ID_WORDS) or len(np.unique(values)) < 0.95 * len(values):
         return False
     return bool(np.ptp(values) < 3 * len(values) or (values[1:] >= values[:-1]).all())
 
 
-def _as_category(name: str, column: Column, sample: list[str], keep: bool) -> Reading:
+def _is_scattered(values: Array) -> bool:
+    counts = np.unique(values, return_counts=True)[1]
+    return bool(len(counts) < 0.98 * len(values) and np.ptp(counts) > 0 and np.mean(np.diff(values) == 0) < 0.25)
+
+
+def _as_category(name: str, column: Column, keep: bool, as_written: bool) -> Reading:
     strings = as_strings(column)
-    if not keep and sample and sum(map(is_date, sample)) >= 0.8 * len(sample):
-        return Reading(None, "dates or times")
     distinct = pyarrow.compute.count_distinct(strings).as_py()
     if not keep and distinct > MAX_CATEGORIES:
         return Reading(None, f"an identifier or free text: {distinct:,} different values")
     check_limit(distinct, MAX_CATEGORIES, "categories", "merge some, or leave the column out")
-    words = as_words([strings]).unified()
+    words = as_words([strings])
     count, missing = len(words.texts), np.count_nonzero(words.codes == MISSING)
     if not count:
         return Reading(None, "empty")
@@ -148,8 +157,9 @@ def _as_category(name: str, column: Column, sample: list[str], keep: bool) -> Re
             return Reading(None, "constant")
         filled, named = len(words.codes) - missing, name_words(name)
         spaces = np.mean([text.count(" ") for text in words.texts])
-        if (named[-1] in _PROSE_WORDS and spaces >= 1) or (count > _FEW and spaces >= 5):
+        if (named[-1] in _PROSE_WORDS and spaces >= 1) or (count > FEW_VALUES and spaces >= 5):
             return Reading(None, "free text")
-        if count == filled >= 10 or (count > _FEW and (3 * count > filled or named[-1] in _ID_WORDS)):
+        if count == filled >= 10 or (count > FEW_VALUES and (3 * count > filled or named[-1] in _ID_WORDS)):
             return Reading(None, f"an identifier or free text: {count:,} different values")
+    words = words if as_written else words.unified(f"column {name!r}")
     return Reading(words, listed(words.texts, 4) + (f"; {missing:,} missing" if missing else ""))

@@ -12,24 +12,23 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import core_count
 from lutsmith.limits import MAX_FILE_BYTES
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 
-_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 _HIDDEN = (".", "__MACOSX", "~$", "Thumbs.db", "desktop.ini")
 _FILES_AT_ONCE = 16
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,15 @@ class File:
 @contextmanager
 def reading(name: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into an error that names the file."""
-    errors += (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
+    errors += (
+        zipfile.BadZipFile,
+        tarfile.TarError,
+        gzip.BadGzipFile,
+        zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        EOFError,
+    )
     try:
         yield
     except LutsmithError:

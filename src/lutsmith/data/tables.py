@@ -11,12 +11,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from lutsmith.data.cells import decimal_mark, listed, match, name_key, tidy
+from lutsmith.columns.arrow import naming_column
+from lutsmith.columns.cells import decimal_mark, match, name_key, tidy
+from lutsmith.columns.frames import arrow_column, column_names
 from lutsmith.data.delimited import DelimitedText
 from lutsmith.data.parts import Options
 from lutsmith.data.sources import File, reading, spread
 from lutsmith.errors import LutsmithError
-from lutsmith.model.convert import column_names
+from lutsmith.model.frontend import Frontend
+from lutsmith.notes import listed
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -37,6 +40,8 @@ class Table:
     batches: Callable[[Collection[int]], Iterator[pa.Table]]
     decimal: str | None = "."
     remarks: tuple[str, ...] = ()
+    separator: str = ""
+    ends_in_mid_line: Callable[[], bool] = lambda: False  # known once the batches are read
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -72,24 +77,31 @@ def numbered_names(width: int) -> tuple[str, ...]:
     return tuple(f"column {number}" for number in range(1, width + 1))
 
 
-def open_table(file: File, options: Options, known: Collection[str] = ()) -> Table:
-    """`known` are names that the header is likely to have."""
+def open_table(
+    file: File, options: Options, known: Collection[str] = (), like: Frontend | None = None, empty_rows: bool = False
+) -> Table:
+    """`known` are names that the header is likely to have. See `DelimitedText` for the rest."""
     if file.suffix in PARQUET_SUFFIXES:
         return _parquet(file)
     if file.suffix in WORKBOOK_SUFFIXES:
-        return _workbook(file, options, known)
+        return _workbook(file, options, known, like, empty_rows)
     if file.suffix in (".json", ".jsonl", ".xml", ".html", ".arff", ".pkl", ".pickle", ".h5", ".mat", ".lut"):
         raise LutsmithError(f"{file.name} is not data that lutsmith reads; give CSV, Parquet, xlsx or .npz")
-    return _delimited(DelimitedText(file, options, known))
+    text = DelimitedText(file, options, known, like, empty_rows)
+    table = _delimited(text)
+    if options.encoding or str(text.encoding).lower().startswith("utf"):
+        return table
+    remark = f"{file.name} is not UTF-8, and was read as {text.encoding}; if words look wrong, give --encoding"
+    return replace(table, remarks=(*table.remarks, remark))
 
 
 def frame_table(frame: Any) -> Table:
-    def column(cells: Any) -> pa.Array:
-        return pa.array(cells.astype("string") if cells.dtype == object else cells, from_pandas=True)
-
     def batches(_: Collection[int]) -> Iterator[pa.Table]:
-        with reading("the data frame", pa.ArrowException):
-            yield pa.table({str(at): column(cells) for at, (_, cells) in enumerate(frame.items())})
+        columns = {}
+        for at, (name, cells) in enumerate(frame.items()):
+            with naming_column(str(name), "the data frame"):
+                columns[str(at)] = arrow_column(cells)
+        yield pa.table(columns)
 
     names = column_names(frame)
     return Table("the data frame", names and list(map(tidy, names)), frame.shape[1], batches)
@@ -98,12 +110,11 @@ def frame_table(frame: Any) -> Table:
 def _delimited(text: DelimitedText) -> Table:
     name, layout = text.file.name, text.layout
     remarks = [f"{name}: skipped lines above the data: {listed(text.skipped, 3)}"] if text.skipped else []
-    if text.is_code_page:
-        remarks.append(f"{name} is not UTF-8, so it was read as Windows-1252; if words look wrong, save it as UTF-8")
-    return Table(name, layout.header, layout.width, text.batches, text.decimal, tuple(remarks))
+    table = Table(name, layout.header, layout.width, text.batches, text.decimal, tuple(remarks), text.separator)
+    return replace(table, ends_in_mid_line=lambda: text.ends_in_mid_line)
 
 
-def _workbook(file: File, options: Options, known: Collection[str]) -> Table:
+def _workbook(file: File, options: Options, known: Collection[str], like: Frontend | None, empty_rows: bool) -> Table:
     """A sheet has titles, gaps and totals as CSV does, so it is read as the CSV that it would be saved as."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -116,7 +127,7 @@ def _workbook(file: File, options: Options, known: Collection[str]) -> Table:
     if mergeable and sheet.start:
         _fill_down(rows, sheet.start, sheet.merged_cell_ranges)
     typed = (cell for row in spread(rows, 200) for cell in row if isinstance(cell, str))
-    decimal = options.decimal or decimal_mark(typed, "")
+    decimal = options.decimal or decimal_mark([typed], "", like.decimal if like and not like.separator else None)
 
     def written(cell: object) -> object:
         if isinstance(cell, float):
@@ -125,9 +136,10 @@ def _workbook(file: File, options: Options, known: Collection[str]) -> Table:
 
     text = io.StringIO()
     csv.writer(text).writerows(map(written, row) for row in rows)
-    saved = file.holding(text.getvalue().encode("utf-8-sig"))
-    table = _delimited(DelimitedText(saved, replace(options, decimal=decimal or "."), known, separator=","))
-    table = replace(table, decimal=decimal)
+    saved = file.holding(text.getvalue().encode())
+    as_saved = replace(options, decimal=decimal or ".", encoding="utf-8")
+    table = _delimited(DelimitedText(saved, as_saved, known, empty_rows=empty_rows, separator=","))
+    table = replace(table, decimal=decimal, separator="")
     if sum(other.height > 0 for other in sheets) == 1:
         return table
     return replace(table, remarks=(f"{file.name}: read its largest sheet, {sheet.name!r}", *table.remarks))

@@ -1,27 +1,25 @@
 """A table as a training set."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from lutsmith.data.cells import listed
-from lutsmith.data.columns import MISSING, Column, Words, as_words
+from lutsmith.columns.arrow import MISSING, Column, Words, as_words, naming_column
+from lutsmith.columns.cells import spelling_key
+from lutsmith.data.footers import footer_rows
 from lutsmith.data.labels import check_not_measured, classes_of, training_labels
-from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, counted, group_numbers, note
-from lutsmith.data.roles import Reading, gives_label_away, read_column
-from lutsmith.data.sources import spread
-from lutsmith.data.splits import is_log, stretches
+from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema, group_keys
+from lutsmith.data.roles import Reading, gives_label_away, group_rank, read_column
 from lutsmith.data.tables import Table
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.frontend import TableFrontend
+from lutsmith.notes import counted, listed, note
 
-TABLE_OPTIONS = ("target", "group", "drop", "keep", "category", "header", "decimal")
+TABLE_OPTIONS = ("target", "group", "drop", "keep", "category", "header", "decimal", "encoding")
 
 _MOST_BLANKS = 1000
 
@@ -36,32 +34,34 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     }
     group = None if options.group is None else table.find(options.group, "--group")
     target = _target(table, options, chosen["drop"] | {group})
-    labels, columns = _labelled(table, target, {target, *chosen["category"]})
+    labels, columns = _labelled(table, target, {target, *chosen["category"]}, as_written=target in chosen["keep"])
     source = f"column {table.names[target]!r}"
     classes = classes_of(labels, source, "name the column of labels with --target")
     if target not in chosen["category"]:
         check_not_measured(labels, source)
 
-    decisions, inputs = [], {}
+    readings, ranks = {}, {}
     for at, name in enumerate(table.names):
-        if at == target:
-            guess = "" if options.target else " (choose another column with --target)"
-            decisions.append(Decision(name, "label", listed(classes, 4) + guess))
-        elif at == group:
-            decisions.append(Decision(name, "group", "its rows stay on one side of every split"))
-        elif at in chosen["drop"]:
-            decisions.append(Decision(name, "left out", "as asked"))
-        else:
-            with naming_column(table, at):
+        if at not in (target, group):
+            with naming_column(name, table.name):
                 heading = table.header[at] if table.header else name
                 overrides = {option: at in chosen[option] for option in ("keep", "category")}
-                reading = read_column(heading, columns[at], table.decimal, **overrides)
-            columns[at] = []  # frees its memory
-            decisions.append(Decision(name, _role(reading), reading.detail))
-            if reading.values is not None:
-                inputs[name] = reading
+                dropped = Reading(None, "as asked") if at in chosen["drop"] else None
+                readings[at] = dropped or read_column(heading, columns[at], table.decimal, **overrides)
+                if group is None and not any(overrides.values()):
+                    ranks[at] = group_rank(heading, columns[at], readings[at].values is None)
+            if ranks.get(at) is None:
+                columns[at] = []  # frees its memory
+    found = min(((rank, at) for at, rank in ranks.items() if rank is not None), default=(0, None))[1]
+    decisions = {at: Decision(table.names[at], _role(reading), reading.detail) for at, reading in readings.items()}
+    guess = "" if options.target else " (choose another column with --target)"
+    decisions[target] = Decision(table.names[target], "label", listed(classes, 4) + guess)
+    if (group := found if group is None else group) is not None:
+        guess = "" if found is None else " (learn from it with --keep)"
+        decisions[group] = Decision(table.names[group], "group", "its rows stay on one side of every split" + guess)
+    inputs = {table.names[at]: each for at, each in readings.items() if each.values is not None and at != group}
     if not inputs:
-        reasons = listed([f"{d.column}: {d.detail}" for d in decisions if d.role == "left out"]) or "none"
+        reasons = listed([f"{d.column}: {d.detail}" for d in decisions.values() if d.role == "left out"]) or "none"
         raise LutsmithError(f"{table.name} has no column to learn from (left out: {reasons}); see --keep")
     pa.default_memory_pool().release_unused()  # the columns' batches, before the rows are assembled
     _point_out_leaks(inputs, labels)
@@ -71,15 +71,27 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         target=table.names[target],
         group=None if group is None else table.names[group],
         columns=table.names,
-        blanks=tuple(sorted({word for reading in inputs.values() for word in reading.strays})[:_MOST_BLANKS]),
-        units={name: reading.unit for name, reading in inputs.items() if reading.unit},
+        separator=table.separator,
+        decimal=table.decimal,  # type: ignore[arg-type]
     )
-    categories = {at: tuple(words.texts) for at, words in enumerate(values) if isinstance(words, Words)}
-    ignored = tuple(name for name in table.names if name not in inputs)
-    schema = Schema((len(inputs),), classes, frontend, tuple(inputs), categories, ignored)
-    groups = _log_stretches(values, labels) if group is None else as_words(columns[group]).unified().codes
-    train = Part(assembled(values, schema.names), labels, groups)
-    return Dataset(train, None, schema, counted(len(inputs), "column"), tuple(decisions))
+    schema = Schema(
+        (len(inputs),),
+        classes,
+        frontend,
+        names=tuple(inputs),
+        categories={at: tuple(words.texts) for at, words in enumerate(values) if isinstance(words, Words)},
+        ignored=tuple(name for name in table.names if name not in inputs),
+        units={at: reading.unit for at, reading in enumerate(inputs.values()) if reading.unit},
+        missing_words=tuple(sorted({word for reading in inputs.values() for word in reading.strays})[:_MOST_BLANKS]),
+    )
+    train = Part(assembled(values, schema.names), labels, None if group is None else groups_in(columns[group]))
+    listing = tuple(decision for _, decision in sorted(decisions.items()))
+    return Dataset(train, None, schema, counted(len(inputs), "column"), listing)
+
+
+def groups_in(column: Column) -> Array:
+    words = as_words(column)
+    return group_keys([*map(spelling_key, words.texts), ""])[words.codes]
 
 
 def assembled(values: list[Any], names: tuple[str, ...] | None) -> Any:
@@ -110,14 +122,6 @@ def no_rows(name: str) -> LutsmithError:
     return LutsmithError(f"{name} has no rows of data; check that it was saved with them")
 
 
-@contextmanager
-def naming_column(table: Table, at: int) -> Iterator[None]:
-    try:
-        yield
-    except LutsmithError as error:
-        raise LutsmithError(f"column {table.names[at]!r} of {table.name}: {error}") from None
-
-
 def _target(table: Table, options: Options, taken: set[int | None]) -> int:
     free = [at for at in range(table.width) if at not in taken]
     if len(free) < 2:
@@ -131,33 +135,44 @@ def _target(table: Table, options: Options, taken: set[int | None]) -> int:
     return target
 
 
-def _labelled(table: Table, target: int, text_columns: set[int]) -> tuple[Array, list[Column]]:
-    """The labels and the columns, without the rows that have no label."""
+def _labelled(table: Table, target: int, text_columns: set[int], as_written: bool) -> tuple[Array, list[Column]]:
+    """The labels and the columns, without footers or rows that have no label."""
     columns = whole_columns(table, text_columns)
     source = f"column {table.names[target]!r}"
-    with naming_column(table, target):
+    with naming_column(table.names[target], table.name):
         words = as_words(columns[target])
-    present = words.codes != MISSING
+    codes = words.codes[: len(words.codes) - footers(table, columns)]
+    present = np.append(codes != MISSING, np.zeros(len(words.codes) - len(codes), bool))
     if not present.any():
         raise LutsmithError(f"{source} of {table.name} is empty; name the column of labels with --target")
+    if unlabelled := np.count_nonzero(codes == MISSING):
+        note(f"left out {counted(unlabelled, 'row')} where {source} is empty, NA or the like")
+    if target == table.width - 1 and present[-1] and table.ends_in_mid_line() and _is_cut_short(words):
+        note(f"{table.name}: skipped its last line, whose label {words.texts[codes[-1]]!r} is cut short")
+        present[-1] = False
     if not present.all():
-        note(f"left out {counted(int((~present).sum()), 'row')} where {source} is empty, NA or the like")
         masks = np.split(present, np.cumsum([len(piece) for piece in columns[target]])[:-1])
         columns = [[piece.filter(mask) for piece, mask in zip(c, masks, strict=True)] for c in columns]
-    labels = training_labels(Words(words.codes[present], words.texts), source, table.decimal)
+        words = Words(words.codes[present], words.texts)
+        words = words.respelt([text if count else None for text, count in zip(words.texts, words.counts, strict=True)])
+    labels = training_labels(words, source, table.decimal, as_written)
     return labels == "true" if pa.types.is_boolean(columns[target][0].type) else labels, columns
+
+
+def footers(table: Table, columns: list[Column]) -> int:
+    if count := footer_rows(columns, table.decimal):
+        note(f"{table.name}: skipped the last {counted(count, 'row')}, of sums or means")
+    return count
+
+
+def _is_cut_short(labels: Words) -> bool:
+    """Whether the last row's label is the start of another, and no other row's."""
+    last = labels.texts[labels.codes[-1]]
+    return labels.counts[labels.codes[-1]] == 1 and sum(text.startswith(last) for text in labels.texts) > 1
 
 
 def _role(reading: Reading) -> str:
     return "left out" if reading.values is None else "category" if isinstance(reading.values, Words) else "number"
-
-
-def _log_stretches(values: list[Any], labels: Array) -> Array | None:
-    classes = group_numbers(labels)
-    if not is_log(spread([column for column in values if not isinstance(column, Words)], 200), classes):
-        return None
-    note("neighbouring rows are alike, as in a log, so every split keeps stretches of them together; see --group")
-    return stretches(classes)
 
 
 def _point_out_leaks(inputs: dict[str, Reading], labels: Array) -> None:

@@ -7,11 +7,12 @@ from lutsmith.kernels.compile import Array, kernel
 
 @kernel
 def quantise(values: Array, recipe: Array, codes: Array) -> None:
-    """The rows of `recipe` are each column's scale, offset, low, high and blank, as float64."""
-    scale, offset, low, high, blank = recipe[0], recipe[1], recipe[2], recipe[3], recipe[4]
+    """The rows of `recipe` are each column's scale, offset, low, high, blank and single, as float64."""
+    scale, offset, low, high, blank, single = recipe[0], recipe[1], recipe[2], recipe[3], recipe[4], recipe[5]
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             value = np.float64(values[row, column])
+            value = np.float64(np.float32(value)) if single[column] else value
             code = np.rint(value * scale[column]) - offset[column]
             code = code if code > low[column] else low[column]
             code = code if code < high[column] else high[column]

@@ -5,6 +5,8 @@ import numpy as np
 from lutsmith.kernels.compile import Array, inline, kernel
 
 _OUTLIER_GAP = 64  # a few values this many times further out than all the rest are taken for glitches
+_GLITCHES = 4  # rows, counting the column's extreme twice
+_FINEST_SPLIT = 512
 
 
 @inline
@@ -20,9 +22,31 @@ def _upper_end(distinct: Array, count: int, sign: int) -> float:
     return sign * distinct[top]
 
 
+@inline
+def _floats_suffice(distinct: Array, count: int) -> bool:
+    """Whether nearly all of some evenly spaced values, as close as thresholds could be, stay apart as float32."""
+    step = (count + _FINEST_SPLIT - 1) // _FINEST_SPLIT
+    merged = 0
+    for index in range(step, count, step):
+        merged += np.float32(distinct[index]) == np.float32(distinct[index - step])
+    return 20 * merged <= count // step
+
+
+@inline
+def _has_tail(ordered: Array, least: float, most: float) -> bool:
+    """A failed sensor gives one value, however often. Several, in more than a few rows, are a rare state."""
+    below = above = 0
+    for value in ordered:
+        below, above = below + (value < least), above + (value > most)
+    return (below > _GLITCHES and ordered[0] < ordered[below - 1]) or (
+        above > _GLITCHES and ordered[-1] > ordered[-above]
+    )
+
+
 @kernel
 def describe_columns(ordered: Array, facts: Array, gaps: Array) -> None:
-    """For each row of `ordered`, whose NaNs come last: the least and greatest ordinary value and the median.
+    """For each row of `ordered`, whose NaNs come last: the least and greatest ordinary value, the median, whether
+    floats tell its values apart, and whether the values past the ordinary ones are too many to be glitches.
 
     `gaps` gets the distances between evenly spaced distinct values, as many as there are.
     """
@@ -38,6 +62,8 @@ def describe_columns(ordered: Array, facts: Array, gaps: Array) -> None:
             continue
         least, most = -_upper_end(distinct, count, -1), _upper_end(distinct, count, 1)
         facts[column, 0], facts[column, 1], facts[column, 2] = least, most, ordered[column, present // 2]
+        facts[column, 3] = _floats_suffice(distinct, count)
+        facts[column, 4] = _has_tail(ordered[column, :present], least, most)
         first, stop = 0, count
         while first < count - 1 and distinct[first] < least:
             first += 1

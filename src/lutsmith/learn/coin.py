@@ -50,7 +50,7 @@ class CoinClassifier(RandomlyWired):
     the network that was trained.
 
     A parameter left at `None` sizes itself to the data. `model_.training.settings` has the values used.
-    `shift`, `epochs`, `checkpoint`, `random_state`, `n_jobs`, `verbose` and the attributes are those of
+    `tables`, `shift`, `epochs`, `checkpoint`, `random_state`, `n_jobs`, `verbose` and the attributes are those of
     `SoonClassifier`. `device` can only be "cpu".
 
     Parameters
@@ -108,7 +108,9 @@ class CoinClassifier(RandomlyWired):
         epochs = self.epochs or usual_epochs(len(examples), _READ_WORK * len(wires) * class_groups(examples))
         with checkpointed(self, examples, rng) as checkpoint:
             model = self._train(trainer, (examples, seen, held), epochs, rng, progress, checkpoint)
-        settings = self._settings(settings | {"tuple_size": size, "bleach": threshold, "epochs": epochs})
+        settings = self._settings(
+            settings | {"tuple_size": size, "tables": len(wires), "bleach": threshold, "epochs": epochs}
+        )
         return replace(model, training=Training(settings=settings, losses=model.training.losses))
 
     def _threshold(self, counter: MintermCounter, held: Examples) -> int:

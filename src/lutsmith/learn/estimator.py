@@ -1,34 +1,41 @@
 """What every classifier shares: scikit-learn's conventions, and the way from users' data to `Examples`."""
 
 import math
+import os
 from annotationlib import get_annotations
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Self
+from numbers import Integral
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from lutsmith.columns.frames import as_rows, column_names, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.learn.columns import fit_inputs
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress
 from lutsmith.limits import MAX_CLASSES, MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import is_frame, to_codes
+from lutsmith.model.convert import to_codes
 from lutsmith.model.core import Label, Model
+from lutsmith.model.flash import finer_than_floats
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.passes import tidy
+from lutsmith.notes import listed
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=2**31)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
-_MOST_REPEATED_CELLS = 1 << 24
+_NO_EFFECT = ("n_jobs", "verbose", "device", "checkpoint", "frontend")  # on a model, or else kept elsewhere in it
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
@@ -50,6 +57,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Refuse settings that cannot work on any data."""
         check_annotations(self)
+        seed, folder = self.random_state, getattr(self, "checkpoint", None)
+        if not (
+            isinstance(seed, np.random.RandomState | None) or (isinstance(seed, Integral) and 0 <= int(seed) < 2**32)
+        ):
+            raise LutsmithError(f"random_state={seed!r} is not allowed: give a whole number from 0 to {2**32 - 1}")
+        if not isinstance(folder, str | os.PathLike | None):
+            raise LutsmithError(f"checkpoint={folder!r} is not allowed: give the path of a folder, or none")
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from rows `X` (an array, images or a data frame) and labels `y`.
@@ -60,19 +74,42 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         self.check_parameters()
-        examples = self._examples(X, y, sample_weight, groups)
-        with Progress(self.verbose) as progress:
-            self._adopt(self._learn(examples, self._rng(), progress), np.bincount(examples.targets))
+        with self._all_or_nothing(), Progress(self.verbose) as progress:
+            examples = self._examples(X, y, sample_weight, groups)
+            self._adopt(self._learn(examples, self._rng(), progress), self._class_counts)
         return self
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _settings(self, chosen: dict[str, Any]) -> dict[str, Any]:
+        """Parameters that train the same model again, as plain data, with the automatic ones as they were chosen."""
+        given = _plain(self.get_params() | chosen | {"random_state": self._seed})
+        if isinstance(weights := given.get("class_weight"), dict):
+            given["class_weight"] = {str(label): weight for label, weight in weights.items()}
+        return {name: value for name, value in given.items() if value is not None and name not in _NO_EFFECT}
+
     def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+        """Without a seed one is drawn, so that the model can record it."""
+        given = self.random_state
+        self._seed = int(given if isinstance(given, Integral) else check_random_state(given).randint(2**31))
+        return np.random.default_rng(check_random_state(self._seed).randint(2**31, size=4))
 
     def _adopt(self, model: Model, class_counts: Array) -> None:
         training = msgspec.structs.replace(
             model.training, method=self.method, class_counts=tuple(class_counts.tolist())
         )
-        self.model_ = replace(tidy(model), training=training)
+        model = replace(tidy(model), training=training)
+        if finer_than_floats(model):
+            model = replace(model, firmware=msgspec.structs.replace(model.firmware, floats=False))
+        self.model_ = model
 
     def _examples(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, inputs: Inputs | None = None
@@ -84,26 +121,30 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         y, weights = _checked_labels(y, len(X)), _checked_weights(sample_weight, len(X))
         if groups is not None:
             groups = pd.factorize(_one_per_row(groups, len(X), "groups"), use_na_sentinel=False)[0]
-        if (
-            (weights != 1).any()
-            and (weights % 1 == 0).all()
-            and weights.sum() * X.size / len(X) <= _MOST_REPEATED_CELLS
-        ):
-            # A whole-number weight means that many copies, as it does throughout scikit-learn.
-            copies = np.repeat(np.arange(len(X)), weights.astype(np.intp))
-            X, y, weights = X.iloc[copies] if is_frame(X) else X[copies], y[copies], np.ones(len(copies))
-            groups = None if groups is None else groups[copies]
         targets, self.classes_ = _class_indices(y) if classes is None else _indices_among(y, classes)
-        weights = weights * _class_weights(getattr(self, "class_weight", None), y)
-        inputs = inputs or fit_inputs(X)
-        self.n_features_in_ = len(inputs)
+        self._class_counts = np.bincount(targets[weights > 0], minlength=len(self.classes_))
+        weights = (
+            weights * _class_weights(getattr(self, "class_weight", None), self.classes_, targets, weights)[targets]
+        )
+        if not weights.all():
+            if len(np.unique(targets[kept := weights > 0])) < 2:
+                raise LutsmithError("the weights leave fewer than two classes with any weight; one class is too few")
+            X, targets, weights = X.iloc[kept] if is_frame(X) else X[kept], targets[kept], weights[kept]
+            groups = None if groups is None else groups[kept]
+        inputs = inputs or self._inputs(X)
+        names = column_names(X) if is_frame(X) else inputs.names
+        self.n_features_in_ = len(names or inputs)
         self.__dict__.pop("feature_names_in_", None)
-        if inputs.names is not None:
-            self.feature_names_in_ = np.array(inputs.names, object)
-        return Examples.of(inputs, _plain_labels(self.classes_), to_codes(inputs, X), targets, weights, groups)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, object)
+        used = weights if has_fit_parameter(self, "sample_weight") else None
+        return Examples.of(inputs, _plain_labels(self.classes_), to_codes(inputs, X), targets, used, groups)
+
+    def _inputs(self, X: Any) -> Inputs:
+        return fit_inputs(X)
 
     def _checked_rows(self, X: Any, least: int = 1) -> Any:
-        if is_frame(X):
+        if is_frame(X := as_rows(X)):
             if min(X.shape) < least:
                 raise LutsmithError(f"the data has {len(X)} rows and {X.shape[1]} feature columns; training needs both")
             return X
@@ -137,7 +178,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = tags.input_tags.string = True
         return tags
 
 
@@ -145,11 +186,19 @@ def check_annotations(estimator: BaseEstimator) -> None:
     """Refuse parameters that are not what the annotations of `__init__` allow."""
     annotations = get_annotations(type(estimator).__init__)
     for name, value in estimator.get_params().items():
-        plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
         try:
-            msgspec.convert(plain, annotations.get(name, Any))
+            msgspec.convert(_plain(value), annotations.get(name, Any))
         except msgspec.ValidationError as error:
             raise LutsmithError(f"{name}={value!r} is not allowed: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    """With Python's own numbers and lists in place of NumPy's."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _one_per_row(values: Any, rows: int, name: str) -> Array:
@@ -208,10 +257,21 @@ def _plain_labels(classes: Array) -> tuple[Label, ...]:
     return tuple(labels if len(kinds) == 1 and kinds <= {str, int, float, bool} else map(str, labels))
 
 
-def _class_weights(class_weight: Any, y: Array) -> Array | float:
-    if class_weight is None:
-        return 1.0
-    weights = compute_sample_weight(class_weight, y)
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+def _class_weights(class_weight: Any, classes: Array, targets: Array, weights: Array) -> Array:
+    """One for each class. A label may be given as its text, which is how a model's file keeps it."""
+    if class_weight == "balanced":
+        totals = np.bincount(targets, weights, len(classes))
+        return 1 / np.where(totals, totals, 1)
+    places = {key: at for at, label in enumerate(classes.tolist()) for key in (str(label), label)}
+    chosen, unknown = np.ones(len(classes)), []
+    for label, weight in (class_weight or {}).items():
+        if label in places:
+            chosen[places[label]] = weight
+        else:
+            unknown.append(label)
+    # A fold of cross-validation may lack a class, which is no mistake if all the others are named.
+    if unknown and len(class_weight) - len(unknown) < len(classes):
+        raise LutsmithError(f"class_weight names {listed(unknown)}, but the classes are {listed(classes.tolist())}")
+    if not (np.isfinite(chosen).all() and chosen.min() >= 0 and chosen.any()):
         raise LutsmithError("class weights must be finite and not negative, and cannot all be zero")
-    return weights
+    return chosen

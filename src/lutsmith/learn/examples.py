@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lutsmith.kernels.compile import read_only
-from lutsmith.kernels.rows import fingerprint_rows
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Label
 from lutsmith.model.inputs import Inputs
-
-_MANY_REPEATS = 8
+from lutsmith.splits.copies import fingerprints
+from lutsmith.splits.folds import assign_folds, held_rows, numbered
+from lutsmith.splits.groups import find_groups
+from lutsmith.splits.logs import divided
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +33,29 @@ class Examples:
         labels: tuple[Label, ...],
         codes: Array,
         targets: Array,
-        weights: Array,
+        weights: Array | None,
         groups: Array | None,
     ) -> Examples:
-        """Examples in an order set by their content, so that a file sorted by class trains like a shuffled one."""
+        """Examples in an order set by their content, so that a file sorted by class trains like a shuffled one.
+
+        For a learner that takes `weights`, copies of a row become one example, with the sum of theirs.
+        """
         codes = read_only(codes)
-        prints = _fingerprints(codes)
-        rows = np.argsort(prints + targets.astype(np.uint64))
-        rows = rows[weights[rows] > 0]
-        if groups is None:
-            # A copy of a training row is no test, unless nearly all data consists of such copies.
-            copies = np.cumsum(np.append(0, prints[rows[1:]] != prints[rows[:-1]]))
-            groups = copies if copies[-1] * _MANY_REPEATS > len(rows) else np.arange(len(rows))
-        else:
-            groups = groups[rows]
-        return cls(
-            inputs,
-            labels,
-            codes,
-            rows,
-            targets[rows].astype(np.int32),
-            weights[rows] / weights[rows].mean(),
-            groups,
-        )
+        prints = fingerprints(codes)
+        groups, copies, _ = find_groups(codes.reshape(-1, *inputs.shape), targets, groups, prints)
+        # Validation must see every class, or it could not calibrate, even if that takes dividing a group.
+        groups = np.arange(len(codes)) if groups is None else divided(targets, groups, copies)
+        rows = np.argsort(prints + targets.astype(np.uint64), kind="stable")
+        _, first, groups = np.unique(groups[rows], return_index=True, return_inverse=True)
+        groups, counted = first[groups], np.ones(len(rows)) if weights is None else weights[rows]
+        if copies is not None and weights is not None:
+            kinds = numbered(copies[rows] * (targets.max() + 1) + targets[rows]) * len(rows) + groups
+            _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+            kept = np.sort(first)
+            rows, groups, counted = rows[kept], groups[kept], np.bincount(kinds, counted)[kinds[kept]]
+        # Rounding makes weights that differ only by a factor the same.
+        counted = (counted / counted.mean()).astype(np.float32).astype(np.float64)
+        return cls(inputs, labels, codes, rows, targets[rows].astype(np.int32), counted, numbered(groups))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -70,7 +71,7 @@ class Examples:
         return (shape[0], shape[1], shape[2] if len(shape) == 3 else 1) if len(shape) in (2, 3) else None
 
     def fingerprints(self) -> Array:
-        return _fingerprints(self.codes)[self.rows]
+        return fingerprints(self.codes)[self.rows]
 
     def take(self, chosen: Array) -> Examples:
         parts = {name: getattr(self, name)[chosen] for name in ("rows", "targets", "weights", "groups")}
@@ -89,26 +90,13 @@ class Examples:
         return self.codes[np.sort(self.rows[:: -(-len(self) // count)])]
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
-        """A fold below `count` for each example. Groups stay whole, and classes are spread evenly."""
-        _, first, group = np.unique(self.groups, return_index=True, return_inverse=True)
-        shuffled = rng.permutation(len(first))
-        dealt = shuffled[np.argsort(self.targets[first[shuffled]], kind="stable")]
-        fold = np.empty(len(first), np.int64)
-        fold[dealt] = np.arange(len(first)) % count
-        return fold[group]
+        """See `assign_folds`."""
+        return assign_folds(self.targets, self.groups, 1 / count, rng)
 
     def split(self, share: float, rng: np.random.Generator) -> tuple[Examples, Examples]:
         """Training examples, and about `share` for validation. If none can be spared, both are all of them."""
-        held = self.folds(max(2, round(1 / share)), rng) == 0
-        class_sizes = np.bincount(self.targets[~held], minlength=self.classes)
-        held &= class_sizes[self.targets] > 0
+        held = held_rows(self.targets, self.groups, share, rng)
         return (self.take(~held), self.take(held)) if held.any() else (self, self)
 
     def accuracy(self, winners: Array) -> float:
         return float(np.average(winners == self.targets, weights=self.weights))
-
-
-def _fingerprints(codes: Array) -> Array:
-    """A number for each row, equal for equal rows."""
-    multipliers = np.array(np.random.default_rng(0).integers(2**64, size=codes.shape[1], dtype=np.uint64))
-    return fingerprint_rows(codes, multipliers)

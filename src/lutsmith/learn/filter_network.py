@@ -12,7 +12,7 @@ from lutsmith.kernels.adam import STATE_BYTES
 from lutsmith.kernels.threads import thread_count
 from lutsmith.learn.checkpoint import checkpointed
 from lutsmith.learn.device import Device, check_device
-from lutsmith.learn.estimator import Count, Positive, Share
+from lutsmith.learn.estimator import ClassWeight, Count, Positive, Share
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.filter_jitter import jittered_copies
 from lutsmith.learn.filter_run import FilterRun, Schedule
@@ -66,7 +66,7 @@ class FilterNetwork(RandomlyWired):
     batch_size: Count = 32
     learning_rate: Positive = 0.01
     sharpness: Annotated[float, Meta(ge=0.01, le=1e4)] | None = None
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     device: Device = "cpu"
     checkpoint: Any = None
 
@@ -100,6 +100,7 @@ class FilterNetwork(RandomlyWired):
         settings |= {
             "tuple_size": np.squeeze([submodel.tuple_size for submodel in submodels]),
             "entries": np.squeeze([submodel.entries for submodel in submodels]),
+            "tables": self.tables or (_ENOUGH_TABLES if self.tuple_size is None and self.table_size is None else None),
             "patch": self._patch(examples, max(submodel.tuple_size for submodel in submodels)),
             "epochs": self.epochs or usual_epochs(len(examples), reads * class_groups(examples) + len(bits) // 2),
             # More classes need a wider lead.

@@ -21,6 +21,7 @@ from lutsmith.limits import MAX_TUPLE_SIZE
 from lutsmith.model.arrays import Array
 from lutsmith.model.bits import Bits
 from lutsmith.model.core import Model, Training
+from lutsmith.splits.folds import places
 
 ROW_BITS = 1600
 
@@ -69,7 +70,7 @@ class OnePass(RandomlyWired):
         unless each one occurs in its `y`.
         """
         self.check_parameters()
-        with Progress(self.verbose) as progress:
+        with self._all_or_nothing(), Progress(self.verbose) as progress:
             if hasattr(self, "model_"):
                 if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
                     raise LutsmithError("`classes` differs from the labels of the first call; use fit to start again")
@@ -77,11 +78,12 @@ class OnePass(RandomlyWired):
                 model = self._continue(self._examples(rows, y, None, None, self.classes_, inputs), progress)
             else:
                 model = self._learn(self._examples(X, y, None, None, classes), self._rng(), progress)
-        self._adopt(model, self._memory.class_counts)
+            self._adopt(model, self._memory.class_counts)
         return self
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
         counter, settings = self._empty_counter(examples, rng)
+        settings["tables"] = self.tables or (_ENOUGH_TABLES if self.tuple_size is None else None)
         nothing, counts = examples.take(np.arange(0)), np.zeros(examples.classes, np.int64)
         return self._continue(examples, progress, _Memory(counter, nothing, np.empty(0), counts, settings, rng))
 
@@ -112,8 +114,7 @@ class OnePass(RandomlyWired):
 
 def _remembering(memory: _Memory, examples: Examples, threads: int, progress: Progress) -> _Memory:
     """Reservoir sampling, by groups. Rows that are not held, or held no longer, are counted."""
-    groups = np.unique(examples.groups, return_inverse=True)[1]
-    new_ranks = memory.rng.random(groups.max() + 1)[groups]
+    new_ranks = places(examples.targets, examples.groups, memory.rng)
     ranks = np.concatenate([memory.ranks, new_ranks])
     room = most_validation_rows(len(memory.counter.wires), examples.classes)
     limit = min(_HELD_SHARE, np.partition(ranks, room)[room]) if len(ranks) > room else _HELD_SHARE

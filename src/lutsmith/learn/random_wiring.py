@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from lutsmith.errors import LutsmithError
-from lutsmith.learn.estimator import TableClassifier
+from lutsmith.learn.estimator import Count, TableClassifier
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.thermometers import Thermometer, thermometer_bits
 from lutsmith.learn.tuples import table_count
@@ -26,6 +26,7 @@ class RandomlyWired(TableClassifier):
     bits: Annotated[int, Meta(ge=1, le=4096)] | None = None
     thermometer: Thermometer | None = None
     tuple_size: Any = None
+    tables: Count | None = None
     table_size: str | int | None = None
     random_state: Any = 0
     n_jobs: int | None = None
@@ -52,14 +53,7 @@ class RandomlyWired(TableClassifier):
         return thermometer_bits(examples, levels, kind), {"bits": levels, "thermometer": kind}
 
     def _table_count(self, bit_count: int, tuple_size: int, enough: int) -> int:
-        """The papers read each bit once. Left to itself, narrow data is read again, to have `enough` votes."""
-        count = max(table_count(bit_count, tuple_size), enough if self.tuple_size is None else 0)
+        """The papers read each bit once. Narrow data is read again to have `tables` or, left to itself, `enough`."""
+        count = max(table_count(bit_count, tuple_size), self.tables or (enough if self.tuple_size is None else 0))
         check_limit(count, MAX_TABLES, "tables", "raise tuple_size, or lower bits")
         return count
-
-    def _settings(self, chosen: dict[str, Any]) -> dict[str, Any]:
-        """The parameters that shaped a model, as plain data, with the automatic ones as they were chosen."""
-        given = self.get_params()
-        for name in ("random_state", "n_jobs", "verbose", "class_weight", "device", "checkpoint"):
-            given.pop(name, None)
-        return {name: np.asarray(value).tolist() for name, value in (given | chosen).items()}

@@ -2,6 +2,7 @@
 
 from difflib import get_close_matches
 from importlib import import_module
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from lutsmith.errors import LutsmithError
@@ -36,8 +37,8 @@ def make_estimator(
     """An estimator that is ready to fit. Anything that it could not accept is refused now."""
     if name not in METHODS:
         raise LutsmithError(f"there is no model called {name!r}; choose one of {', '.join(METHODS)}")
-    if not 0 <= seed < 2**32:
-        raise LutsmithError(f"the seed must be between 0 and {2**32 - 1}, not {seed}")
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise LutsmithError(f"the seed must be between 0 and {2**32 - 1}, not {seed!r}")
     estimator = getattr(import_module("lutsmith"), METHODS[name])(random_state=seed, n_jobs=n_jobs, verbose=True)
     known = estimator.get_params()
     budgets = {"table_size": table_size, "flash": flash, "luts": luts}

@@ -21,6 +21,8 @@ class SoonClassifier(FilterNetwork):
     tuple_size : int or list of int, optional
         The paper's n: bits that each table reads, up to 64. A list makes an ensemble, with one submodel for
         each item. Given this and no `table_size`, each submodel reads every bit exactly once.
+    tables : int, optional
+        The fewest tables in each submodel. Bits are read more than once where it takes that to have so many.
     entries : int or list of int, optional
         The paper's L: entries in each table, a power of two up to 65,536. A list gives one for each submodel.
     hashes : int, default=2

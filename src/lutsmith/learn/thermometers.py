@@ -12,7 +12,8 @@ from lutsmith.model.inputs import Inputs, Kind
 
 Thermometer = Literal["distributive", "gaussian", "linear", "ripple"]
 
-_CATEGORY_BITS = 64  # for the commonest categories of a column; the rest read as none of them
+_COMMONEST = 256  # categories of a column that get a bit, however rare
+_LEARNABLE_ROWS = 3  # that any other category needs for one
 
 
 def thermometer_bits(examples: Examples, levels: int, kind: Thermometer) -> Bits:
@@ -27,16 +28,21 @@ def thermometer_bits(examples: Examples, levels: int, kind: Thermometer) -> Bits
         inputs.low[numeric, None],
         inputs.high[numeric, None] + 1.0,
     )
+    # Where none of a column's thresholds falls among its values, as in one of mostly ones, the first is moved there.
+    least, most = sample.min(axis=0)[numeric, None], np.minimum(sample.max(axis=0), inputs.high)[numeric, None]
+    is_blind = (least < most) & ~((least < thresholds) & (thresholds <= most)).any(axis=1, keepdims=True)
+    thresholds[:, :1] = np.where(is_blind, np.clip(thresholds[:, :1], least + 1.0, most), thresholds[:, :1])
     graded = Bits.on_columns(np.repeat(numeric, levels), thresholds.astype(np.int64))
-    return Bits.join(graded, equality_bits(inputs, sample, _CATEGORY_BITS))
+    return Bits.join(graded, equality_bits(inputs, sample))
 
 
-def equality_bits(inputs: Inputs, sample: Array, most: int) -> Bits:
-    """A bit for each column that can be missing, and for up to `most` of the commonest categories of a column."""
+def equality_bits(inputs: Inputs, sample: Array) -> Bits:
+    """A bit for each column that can be missing, and for each category that there are rows to learn from."""
     tests = [(column, inputs.blank[column]) for column in np.flatnonzero(inputs.optional).tolist()]
     for column, names in inputs.categories.items():
         counts = np.bincount(sample[:, column], minlength=len(names) + 1)[: max(1, len(names))]
-        tests += [(column, code) for code in np.sort(np.argsort(-counts, kind="stable")[:most])]
+        kept = max(_COMMONEST, np.count_nonzero(counts >= _LEARNABLE_ROWS))
+        tests += [(column, code) for code in np.sort(np.argsort(-counts, kind="stable")[:kept])]
     columns, codes = np.array(tests, np.int64).reshape(-1, 2).T
     return Bits.on_columns(columns, codes, equals=True)
 

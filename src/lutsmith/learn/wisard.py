@@ -15,7 +15,7 @@ class WisardClassifier(OnePass):
     """WiSARD: a table votes for each class that has seen its tuple often enough. It learns in one pass.
 
     A parameter left at `None` sizes itself to the data. `model_.training.settings` has the values used.
-    `random_state`, `n_jobs`, `verbose` and the attributes are those of `SoonClassifier`.
+    `tables`, `random_state`, `n_jobs`, `verbose` and the attributes are those of `SoonClassifier`.
 
     Parameters
     ----------

@@ -23,7 +23,8 @@ def freeze(part: object, name: str, dtype: DTypeLike, *shape: int | None) -> Arr
         wanted in (None, length) for wanted, length in zip(shape, given.shape, strict=True)
     )
     require(fits, f"{label} has shape {given.shape}, not {shape}")
-    require(given.size == 0 or given.dtype.kind in "biu", f"{label} must hold integers")
+    kinds = "f" if np.dtype(dtype).kind == "f" else "biu"
+    require(given.size == 0 or given.dtype.kind in kinds, f"{label} holds the wrong kind of number")
     array = given.astype(dtype, order="C")
     require(given.dtype == array.dtype or array == given, f"{label} has values that do not fit {array.dtype}")
     array.flags.writeable = False

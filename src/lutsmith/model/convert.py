@@ -1,37 +1,60 @@
 """Raw rows to codes, and back. `Inputs` states the rule."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from lutsmith.columns.cells import find_columns, match, name_key, tidy
+from lutsmith.columns.frames import arrow_column, as_rows, column_names, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.compile import read_only
 from lutsmith.kernels.quantise import quantise
 from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs
+from lutsmith.model.inputs import Inputs, compand
 from lutsmith.model.scratch import empty_beside
-
-MISSING_TEXTS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")  # in a column of numbers
+from lutsmith.notes import listed
 
 _CHUNK_CELLS = 1 << 20
 
 
 def to_codes(inputs: Inputs, rows: Any) -> Array:
-    """Codes, `[rows, inputs]` and C-contiguous, for an array or a data frame. May be `rows` itself."""
-    if is_frame(rows):
-        return _quantised(inputs, _numbers(inputs, _matched_columns(inputs, rows)))
-    array = _flattened(inputs, rows)
-    if array.dtype.kind not in "biuf" or inputs.categories:
-        import pandas as pd
+    """Codes, `[rows, inputs]` and C-contiguous, for rows in any container. May be `rows` itself."""
+    return to_codes_of_readings(inputs, to_readings(inputs, rows))
 
-        array = _numbers(inputs, pd.DataFrame(array))
-    return _quantised(inputs, array)
+
+def to_readings(inputs: Inputs, rows: Any) -> Array:
+    """Numbers, `[rows, inputs]`, as firmware has them: a category is its code, and a missing value is NaN."""
+    rows = as_rows(rows)
+    if is_frame(rows):
+        return _numbers(inputs, _matched_columns(inputs, rows))
+    array = _flattened(inputs, rows)
+    if array.dtype.kind in "biuf" and not inputs.categories:
+        return array
+    import pandas as pd
+
+    return _numbers(inputs, pd.DataFrame(array))
+
+
+def to_codes_of_readings(inputs: Inputs, readings: Array) -> Array:
+    if readings.dtype == np.uint8 and inputs.are_bytes:
+        return np.ascontiguousarray(readings)
+    codes = empty_beside(readings, readings.shape, inputs.code_type)
+    real = np.float32 if readings.dtype == np.float32 else np.float64
+    step = max(1, _CHUNK_CELLS // len(inputs))
+    for start in range(0, len(readings), step):
+        chunk, recipe = np.ascontiguousarray(readings[start : start + step], real), inputs.recipe
+        if inputs.is_scaled or inputs.is_companded:
+            chunk, recipe = _prepared(inputs, chunk)
+        quantise(read_only(chunk), recipe, codes[start : start + step])
+    return codes
 
 
 def from_codes(inputs: Inputs, codes: Array) -> Array:
-    """Raw rows that convert to exactly these codes: floats, or objects if there are categories."""
-    values = np.ldexp((codes + inputs.offsets).astype(np.float64), -inputs.exponents.astype(np.int32))
+    """Raw rows for these codes: floats, or objects if there are categories.
+
+    They convert to exactly these codes, unless no reading does, since the codes are finer than a float there.
+    """
+    values = inputs.readings(codes)
     values[inputs.optional & (codes == inputs.blank)] = np.nan
     if not inputs.categories:
         return values
@@ -42,39 +65,19 @@ def from_codes(inputs: Inputs, codes: Array) -> Array:
     return cells
 
 
-def is_frame(rows: Any) -> bool:
-    return hasattr(rows, "iloc") and hasattr(rows, "columns")
-
-
-def column_names(frame: Any) -> tuple[str, ...] | None:
-    """A frame's column names, unless they are only positions."""
-    return tuple(map(str, frame.columns)) if any(isinstance(name, str) for name in frame.columns) else None
-
-
-def category_text(value: Any) -> str | None:
-    """The text that stands for a category's value, or `None` for an empty one. 3 and 3.0 are both '3'."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip() or None
-
-
-def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
-    """Where each wanted name is: spelt exactly, or failing that in other letter case and spacing."""
-    exact = {name: index for index, name in enumerate(among)}
-    loose = {_folded(name): index for index, name in reversed(list(enumerate(among)))}
-    return [exact.get(name, loose.get(_folded(name))) for name in wanted]
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+def _prepared(inputs: Inputs, readings: Array) -> tuple[Array, Array]:
+    """Scaled and companded readings, and the recipe for what is left to do. Few models need this."""
+    wide, recipe = inputs.precisions > 0, inputs.recipe.copy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = np.where(inputs.single, (readings.astype(np.float32) - inputs.centres) * inputs.gains, readings)
+        values = values.astype(np.float64)
+        values[:, wide] = compand(values[:, wide] * recipe[0, wide], inputs.precisions[wide])
+    recipe[0, wide], recipe[-1] = 1, False
+    return values, recipe
 
 
 def _wrong_width(inputs: Inputs, found: int) -> LutsmithError:
-    expected = f" ({_listed(inputs.names)})" if inputs.names else ""
+    expected = f" ({listed(inputs.names)})" if inputs.names else ""
     return LutsmithError(f"the data has {found} columns, but the model reads {len(inputs)}{expected}")
 
 
@@ -86,16 +89,16 @@ def _matched_columns(inputs: Inputs, frame: Any) -> Any:
         return frame
     if given == inputs.names:
         return frame
-    known = positions(given, inputs.names + inputs.ignored)
-    found: dict[int, int] = {}
-    for at, column in enumerate(known):
-        if column is not None and column < len(inputs) and found.setdefault(column, at) != at:
-            raise LutsmithError(f"the data has column {inputs.names[column]!r} twice; remove one")
-    if missing := [name for column, name in enumerate(inputs.names) if column not in found]:
-        raise LutsmithError(f"the data lacks {_listed(missing)}, which the model reads; it has {_listed(given)}")
-    if extra := [name for name, column in zip(given, known, strict=True) if column is None]:
-        raise LutsmithError(f"the model was not trained with {_listed(extra)}; remove it from the data")
-    return frame.iloc[:, [found[column] for column in range(len(inputs))]]
+    places = find_columns(inputs.names, given, "the data")
+    spare = [given[at] for at in sorted(set(range(len(given))) - set(places))]
+    # pandas has its own name for a column with no heading.
+    spare = [name for name in spare if not (inputs.ignored and name.startswith("Unnamed: "))]
+    known = match(map(tidy, spare), inputs.names + inputs.ignored, name_key)
+    if extra := [name for name, at in zip(spare, known, strict=True) if at is None]:
+        raise LutsmithError(f"the model was not trained with {listed(extra)}; remove it from the data")
+    if twice := [inputs.names[at] for at in known if at is not None and at < len(inputs)]:
+        raise LutsmithError(f"the data has column {twice[0]!r} twice; remove one")
+    return frame.iloc[:, places]
 
 
 def _flattened(inputs: Inputs, rows: Any) -> Array:
@@ -117,47 +120,16 @@ def _flattened(inputs: Inputs, rows: Any) -> Array:
 
 
 def _numbers(inputs: Inputs, frame: Any) -> Array:
-    """The frame as numbers, with each category replaced by its code and each missing value by NaN."""
     if not inputs.categories and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(frame.dtypes)):
         return frame.to_numpy()
+    from lutsmith.columns.arrow import known_numbers, known_words, naming_column
+
     numbers = np.empty(frame.shape, np.float64)
     for column, (_, cells) in enumerate(frame.items()):
-        if column in inputs.categories:
-            numbers[:, column] = _category_codes(inputs.categories[column], cells)
-        else:
-            numbers[:, column] = as_floats(inputs.name(column), cells)
+        with naming_column(inputs.name(column), "the data"):
+            if (names := inputs.categories.get(column)) is not None:
+                numbers[:, column] = known_words([arrow_column(cells)], names).positions(names)
+            else:
+                unit = inputs.units.get(column, "")
+                numbers[:, column] = known_numbers([arrow_column(cells)], inputs.decimal, unit, inputs.missing_words)
     return numbers
-
-
-def as_floats(name: str, cells: Any) -> Array:
-    """A numeric column as float64, with NaN for missing values."""
-    if cells.dtype.kind in "cmM":
-        raise LutsmithError(f"column {name!r} holds {cells.dtype} values; convert them to real numbers")
-    if cells.dtype.kind not in "biuf":
-        cells = cells.astype(object).mask(cells.astype(str).str.strip().isin(MISSING_TEXTS))
-    try:
-        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
-    except ValueError as error:
-        raise LutsmithError(f"column {name!r} must hold numbers ({error}); correct that cell or empty it") from None
-
-
-def _category_codes(names: tuple[str, ...], cells: Any) -> Array:
-    indices, distinct = cells.factorize()
-    texts = [category_text(value) for value in distinct]
-    found = positions([text or "" for text in texts], names)
-    codes = [
-        np.nan if text is None else len(names) if at is None else at for text, at in zip(texts, found, strict=True)
-    ]
-    return np.array([*codes, np.nan], np.float64)[indices]  # factorize marks a missing value with -1
-
-
-def _quantised(inputs: Inputs, numbers: Array) -> Array:
-    if numbers.dtype == np.uint8 and inputs.are_bytes:
-        return np.ascontiguousarray(numbers)
-    codes = empty_beside(numbers, numbers.shape, inputs.code_type)
-    real = np.float32 if numbers.dtype == np.float32 else np.float64
-    step = max(1, _CHUNK_CELLS // len(inputs))
-    for start in range(0, len(numbers), step):
-        chunk = read_only(np.ascontiguousarray(numbers[start : start + step], real))
-        quantise(chunk, inputs.recipe, codes[start : start + step])
-    return codes

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from lutsmith.model.banks import UNWIRED, Bank
 from lutsmith.model.bits import Bits
 from lutsmith.model.compiled import CompiledModel
 from lutsmith.model.convert import to_codes
-from lutsmith.model.frontend import Frontend
+from lutsmith.model.frontend import Frontend, WindowFrontend
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.trial import Trial
 
@@ -32,6 +32,15 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     losses: tuple[float, ...] = ()  # training loss after each epoch or sweep
     validation_accuracy: float | None = None
     trial: Trial | None = None
+
+
+class Firmware(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the model's flash is counted for. It has no effect on any answer."""
+
+    mcu: Literal["atmega328p", "cortex-m0", "cortex-m3"] | None = None  # or any of them
+    floats: bool = True  # whether the sketch starts from floats, and not from integer codes
+    labels: bool = True  # whether it prints a label, and not a class's number
+    flash: Annotated[int, msgspec.Meta(ge=0, le=2**62)] | None = None  # the budget that it was trained to
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +59,7 @@ class Model:
     logit_scale: float = 1.0  # probabilities are softmax(logit_scale * scores)
     frontend: Frontend | None = None
     training: Training = field(default_factory=Training)
+    firmware: Firmware = field(default_factory=Firmware)
 
     def __post_init__(self) -> None:
         classes = len(self.labels)
@@ -62,6 +72,8 @@ class Model:
         self.bits.check(self.inputs)
         row_size = self.frontend and self.frontend.row_size
         require(row_size in (None, len(self.inputs)), "the front end makes rows of another size than the model reads")
+        is_exact = not (self.inputs.single.any() and isinstance(self.frontend, WindowFrontend))
+        require(is_exact, "a window's features are whole numbers, which are never rounded to floats")
         for bank in self.banks:
             require(bank.classes == classes, "a bank votes for another number of classes than there are labels")
             require((bank.wires >= UNWIRED) & (bank.wires < len(self.bits)), "a wire leads to no bit")
@@ -82,6 +94,11 @@ class Model:
         """The labels as an array."""
         return np.array(self.labels)
 
+    @cached_property
+    def is_read(self) -> Array:
+        """For each input, whether any bit tests it."""
+        return np.bincount(self.bits.columns[self.bits.signs != 0], minlength=len(self.inputs)) > 0
+
     def score_range(self) -> tuple[Array, Array]:
         """Bounds on each class's score."""
         bias = self.bias.astype(np.int64)
@@ -94,7 +111,7 @@ class Model:
         return CompiledModel(self.inputs, self.bits, self.banks, self.bias)
 
     def scores(self, rows: Any, n_jobs: int | None = None) -> Array:
-        """Integer class scores, `[rows, classes]`, for an array or a data frame of raw values."""
+        """Integer class scores, `[rows, classes]`, for raw values: an array, or a table with named columns."""
         return self.compiled.scores(to_codes(self.inputs, rows), thread_count(n_jobs))
 
     def winners(self, rows: Any, n_jobs: int | None = None) -> Array:

@@ -17,15 +17,16 @@ from lutsmith.limits import MAX_BANKS, MAX_MODEL_BYTES
 from lutsmith.model.arrays import Array, require
 from lutsmith.model.banks import Bank, Combine, FilterBank, LutBank, MintermBank
 from lutsmith.model.bits import Bits
-from lutsmith.model.core import Label, Model, Training
+from lutsmith.model.core import Firmware, Label, Model, Training
+from lutsmith.model.format1 import upgrade
 from lutsmith.model.frontend import Frontend
 from lutsmith.model.inputs import Inputs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _HEADER_KEY = "lutsmith"
 _CHECKSUM = "sha256"
-_INTEGER_TYPES = {"U8", "I8", "I16", "I32", "I64", "U64"}
+_ARRAY_TYPES = {"U8", "I8", "I16", "I32", "I64", "U64", "F32"}
 _BANKS: dict[str, type[Bank]] = {"lut": LutBank, "filter": FilterBank, "minterm": MintermBank}
 
 _Shape = Annotated[tuple[Annotated[int, msgspec.Meta(ge=0, le=MAX_MODEL_BYTES)], ...], msgspec.Meta(max_length=8)]
@@ -46,11 +47,15 @@ class _Header(_Versioned, forbid_unknown_fields=True):
     names: tuple[str, ...] | None
     categories: dict[int, tuple[str, ...]]
     ignored: tuple[str, ...]
+    units: dict[int, str]
+    missing_words: tuple[str, ...]
+    decimal: str
     banks: Annotated[list[_BankHeader], msgspec.Meta(max_length=MAX_BANKS)]
     labels: tuple[Label, ...]
     logit_scale: float
     frontend: Frontend | None
     training: Training
+    firmware: Firmware
     packed: dict[str, _Shape]  # the shapes of the boolean arrays, which are stored eight to a byte
 
 
@@ -73,6 +78,9 @@ def to_bytes(model: Model) -> bytes:
         names=model.inputs.names,
         categories=dict(model.inputs.categories),
         ignored=model.inputs.ignored,
+        units=dict(model.inputs.units),
+        missing_words=model.inputs.missing_words,
+        decimal=model.inputs.decimal,
         banks=[
             _BankHeader(kinds[type(bank)], getattr(bank, "combine", None), getattr(bank, "signed", None))  # type: ignore[arg-type]
             for bank in model.banks
@@ -81,6 +89,7 @@ def to_bytes(model: Model) -> bytes:
         logit_scale=float(model.logit_scale),
         frontend=model.frontend,
         training=msgspec.structs.replace(model.training, losses=tuple(filter(math.isfinite, model.training.losses))),
+        firmware=model.firmware,
         packed=packed,
     )
     text = msgspec.json.encode(header, enc_hook=lambda number: number.tolist()).decode()  # settings may be NumPy's
@@ -103,12 +112,14 @@ def load(path: PathLike) -> Model:
         if version <= FORMAT_VERSION:
             stored = arrays.pop(_CHECKSUM, np.empty(0))
             require(np.array_equal(stored, _checksum(text, arrays)), "its checksum does not match")
-            require(version == FORMAT_VERSION, f"there is no format version {version}")
+            require(version >= 1, f"there is no format version {version}")
+            if version == 1:
+                text, arrays = upgrade(text, arrays)
             return _assembled(msgspec.json.decode(text, type=_Header), arrays)
     except (safetensors.SafetensorError, msgspec.DecodeError, RecursionError, InvalidModel) as error:
         raise InvalidModel(f"{path} is damaged or is not a lutsmith model ({error}); copy or train it again") from None
     raise InvalidModel(
-        f"{path} has format version {version}, but only {FORMAT_VERSION} is known here; upgrade lutsmith"
+        f"{path} has format version {version}, but those up to {FORMAT_VERSION} are known here; upgrade lutsmith"
     )
 
 
@@ -128,8 +139,8 @@ def _read(path: Path) -> tuple[str, dict[str, Array]]:
         names = file.keys()
         require(len(names) <= 5 * MAX_BANKS, "it has too many arrays")
         require(
-            {file.get_slice(name).get_dtype() for name in names} <= _INTEGER_TYPES,
-            "an array is not of integers",
+            {file.get_slice(name).get_dtype() for name in names} <= _ARRAY_TYPES,
+            "an array is of a type that no part has",
         )
         require(all(len(file.get_slice(name).get_shape()) <= 2 for name in names), "an array has too many axes")
         return text, {name: file.get_tensor(name) for name in names}
@@ -160,6 +171,9 @@ def _assembled(header: _Header, arrays: dict[str, Array]) -> Model:
         names=header.names,
         categories=header.categories,
         ignored=header.ignored,
+        units=header.units,
+        missing_words=header.missing_words,
+        decimal=header.decimal,
     )
     model = part(
         Model,
@@ -171,6 +185,7 @@ def _assembled(header: _Header, arrays: dict[str, Array]) -> Model:
         logit_scale=header.logit_scale,
         frontend=header.frontend,
         training=header.training,
+        firmware=header.firmware,
     )
     require(not arrays, "it holds arrays that belong to no part of the model")
     _check_training(model.training, len(model.labels))

@@ -1,4 +1,4 @@
-"""Flash that a model takes as exported C, without a compiler.
+"""Flash that the generated sketch takes for a model, with all that it calls, without a compiler.
 
 The data is counted exactly. The code is bounded from above by adding up, for each instruction set, a cost for
 each piece of it that the model needs.
@@ -7,6 +7,8 @@ each piece of it that the model needs.
 import math
 from collections import Counter
 
+import numpy as np
+
 from lutsmith.errors import LutsmithError
 from lutsmith.model.core import Model
 from lutsmith.model.frontend import WindowFrontend
@@ -14,7 +16,7 @@ from lutsmith.model.packing.banks import Filters, Minterms, OwnedLuts, PackedBan
 from lutsmith.model.packing.bits import PackedTests
 from lutsmith.model.packing.costs import PIECE_BYTES
 from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out
-from lutsmith.model.packing.recipes import pack_recipes
+from lutsmith.model.packing.recipes import Recipes, pack_recipes
 
 MCUS = {"atmega328p": 0, "cortex-m0": 1, "cortex-m3": 1}  # -> which of a piece's costs applies
 
@@ -25,13 +27,16 @@ Pieces = dict[str, int]
 
 
 def flash_bytes(model: Model, mcu: str | None = None) -> int:
-    """An upper bound on what `lutsmith profile` measures on one of `MCUS` or, by default, on any of them."""
+    """An upper bound on what `lutsmith profile` measures for the sketch.
+
+    It holds on one of `MCUS`: by default the model's own or, if it has none, each of them.
+    """
     return sum(flash_breakdown(model, mcu).values())
 
 
 def flash_breakdown(model: Model, mcu: str | None = None) -> dict[str, int]:
-    """Bytes of `tables` (with votes, hashes and biases), `wires`, `thresholds` and `code`."""
-    layout = lay_out(model)
+    """Bytes of `tables` (with votes, hashes and biases), `wires`, `thresholds`, `conversion`, `labels` and `code`."""
+    layout, mcu = lay_out(model), mcu or model.firmware.mcu
     wires = sum(bank.tables * bank.wires.size for bank in layout.banks)
     tests = sum(len(tests.data) for tests in layout.tests)
     pieces = code_pieces(model, layout).items()
@@ -40,9 +45,24 @@ def flash_breakdown(model: Model, mcu: str | None = None) -> dict[str, int]:
     return {
         "tables": layout.size - wires - tests,
         "wires": wires,
-        "thresholds": tests + recipe_bytes(model),
+        "thresholds": tests,
+        "conversion": sum(len(recipes.data) for recipes in _conversions(model).values()),
+        "labels": sum(len(str(label).encode()) + 1 for label in model.labels) * model.firmware.labels,
         "code": math.ceil(code * _MARGIN) + _SPARE_BYTES,
     }
+
+
+def converts_floats(model: Model) -> bool:
+    """Whether the sketch starts from floats. Bytes are their own codes."""
+    return model.firmware.floats and (isinstance(model.frontend, WindowFrontend) or not model.inputs.are_bytes)
+
+
+def finer_than_floats(model: Model) -> list[str]:
+    """The inputs that the model reads, or its channels, in which neighbouring floats can skip a code."""
+    window = model.frontend if isinstance(model.frontend, WindowFrontend) else None
+    inputs, is_read = (window.sample_inputs(), True) if window else (model.inputs, model.is_read)
+    reach = np.maximum(np.abs(inputs.low + inputs.offsets), np.abs(inputs.high + inputs.offsets))
+    return inputs.names_where(is_read & ~inputs.single & (reach > 2**24))
 
 
 def check_mcu(name: str) -> str:
@@ -52,10 +72,12 @@ def check_mcu(name: str) -> str:
     return name.lower()
 
 
-def recipe_bytes(model: Model) -> int:
-    """A model of sensor windows may have to convert its features to codes; other models start from codes."""
-    converts = isinstance(model.frontend, WindowFrontend) and not features_are_codes(model)
-    return len(pack_recipes(model.inputs).data) if converts else 0
+def _conversions(model: Model) -> dict[str, Recipes]:
+    """What the sketch converts: readings to codes or, for sensor windows, to samples and then features to codes."""
+    if not isinstance(window := model.frontend, WindowFrontend):
+        return {"floats": pack_recipes(model.inputs, model.is_read)} if converts_floats(model) else {}
+    samples = {"samples": pack_recipes(window.sample_inputs())} if converts_floats(model) else {}
+    return samples | ({} if features_are_codes(model) else {"features": pack_recipes(model.inputs, model.is_read)})
 
 
 def code_pieces(model: Model, layout: Layout) -> Counter[str]:
@@ -64,7 +86,9 @@ def code_pieces(model: Model, layout: Layout) -> Counter[str]:
         _frame_pieces(model, layout),
         *(_test_pieces(tests, layout) for tests in layout.tests),
         *(_bank_pieces(bank, model, layout) | _wire_pieces(bank.wires, bank.unrolled) for bank in layout.banks),
-        _window_pieces(model, model.frontend) if isinstance(model.frontend, WindowFrontend) else {},
+        _window_pieces(model.frontend) if isinstance(model.frontend, WindowFrontend) else {},
+        *(_conversion_pieces(use, recipes, layout) for use, recipes in _conversions(model).items()),
+        {"labels": 1, "label": len(model.labels)} if model.firmware.labels else {},
     ]
     return sum(map(Counter, parts), Counter())
 
@@ -131,14 +155,28 @@ def _bank_pieces(bank: PackedBank, model: Model, layout: Layout) -> Pieces:
     return pieces
 
 
-def _window_pieces(model: Model, window: WindowFrontend) -> Pieces:
-    pieces: Pieces = {
+def _window_pieces(window: WindowFrontend) -> Pieces:
+    return {
         "windows": 1,
         "magnitude": window.magnitude_shift > 0,
         "long windows": window.length > 24,  # past what an AVR reaches from its frame pointer
         "very long windows": window.length + 16 > 255,
     }
-    if features_are_codes(model):
-        return pieces
-    recipes = pack_recipes(model.inputs)
-    return pieces | {"recipes": 1, "recipe byte": recipes.record, "wide recipes": recipes.word > 32}
+
+
+def _conversion_pieces(use: str, recipes: Recipes, layout: Layout) -> Pieces:
+    return {
+        f"conversion of {use}": 1,
+        "first sample": recipes.columns * (use == "samples"),
+        "many inputs": use == "floats" and recipes.columns * layout.input_type.itemsize > 56,
+        "code byte": layout.input_type.itemsize * (use != "samples"),
+        "recipe table": recipes.record > 0,
+        "recipe byte": recipes.record,
+        "recipe base": sum(number.size > 0 and number.base != 0 for number in recipes.fields.values()),
+        "recipe search": recipes.key is not None,
+        "wide recipes": recipes.word > 32,
+        "extreme floats": recipes.extreme,
+        "companding": "precision" in recipes.fields,
+        "categories": "below" in recipes.fields,
+        "scaler": "gain" in recipes.fields,
+    }

@@ -1,12 +1,14 @@
 """How a user's files become rows. The model carries this, so that prediction reads files as training did."""
 
 import math
+from typing import Literal
 
 import msgspec
+import numpy as np
 
 from lutsmith.limits import MAX_CHANNELS, MAX_FEATURES, MAX_WINDOW
 from lutsmith.model.arrays import require
-from lutsmith.model.inputs import MAX_EXPONENT, MAX_OFFSET
+from lutsmith.model.inputs import Inputs, Kind
 
 SAMPLE_RANGE = (-(2**15), 2**15 - 1)
 POWER_FLOOR = 1e-10  # keeps the logarithm of digital silence finite
@@ -32,14 +34,15 @@ class _Frontend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     # Each is a column of a table or, for a folder, the number of a field in names such as `7_anna_12.wav`.
     target: str | None = None
     group: str | None = None
+    # Of the training data's text. The mark settles what 1.850 means in a new file with the same separator.
+    separator: str = ""
+    decimal: Literal[".", ","] | None = None
 
 
 class TableFrontend(_Frontend, frozen=True, kw_only=True, tag="table"):
     """Rows are the rows of a table."""
 
     columns: tuple[str, ...] = ()  # all of the training table's, in order: the key to a file with no header
-    blanks: tuple[str, ...] = ()  # words that stood in for numbers in training, and so mean "missing"
-    units: dict[str, str] = {}  # for columns whose numbers were written like `12 mm`
 
     @property
     def row_size(self) -> None:
@@ -55,8 +58,11 @@ class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
     height: int
     width: int
     colour: bool
+    background: Literal["white", "black"] = "white"  # what transparency is laid over
+    levels: tuple[int, int] = (0, 65_535)  # of 16-bit pictures: the values that become 0 and 255
 
     def __post_init__(self) -> None:
+        require(0 <= self.levels[0] <= self.levels[1] <= 65_535, "a picture's levels must rise, within 16 bits")
         fits = min(self.height, self.width) >= 1 and self.row_size <= MAX_FEATURES
         require(fits, f"an image has between 1 and {MAX_FEATURES:,} values")
 
@@ -66,8 +72,10 @@ class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
 
     def recipe(self) -> list[str]:
         pixel = "red, green and blue bytes" if self.colour else "one byte, 0.299 R + 0.587 G + 0.114 B rounded"
+        low, high = self.levels
         return [
-            "Turn the picture upright by its EXIF orientation, and lay any transparency over white.",
+            f"Turn the picture upright by its EXIF orientation, and lay any transparency over {self.background}.",
+            f"Make a 16-bit value v a byte: (v - {low}) * 256 / {high - low + 1}, rounded down and saturated.",
             f"Resize all of it to {self.width} wide and {self.height} high with Pillow's box filter.",
             f"List the pixels row by row from the top left, each as {pixel}.",
         ]
@@ -149,16 +157,27 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
     length: int
     hop: int
     columns: tuple[str, ...] = ()  # as in `TableFrontend`
+    single: tuple[bool, ...] = ()  # as in `Inputs`; empty if no channel is
+    # Each channel's sample until it has had a reading. If empty, Python looks ahead to the first, and C has 0.
+    blank: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.channels)
         require(1 <= count <= MAX_CHANNELS, f"a recording has between 1 and {MAX_CHANNELS:,} channels")
         require(len(set(self.channels)) == count, "each channel needs a name of its own")
         require(len(self.exponents) == len(self.offsets) == count, "each channel needs a scale and an offset")
-        require(max(map(abs, self.exponents)) <= MAX_EXPONENT, "a channel's exponent is out of range")
-        require(max(map(abs, self.offsets)) <= MAX_OFFSET, "a channel's offset is out of range")
+        require(not self.sample_inputs().optional.any(), "a channel's first sample does not fit 16 bits")
         require(2 <= self.length <= MAX_WINDOW, f"a window has between 2 and {MAX_WINDOW:,} samples")
         require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
+
+    def sample_inputs(self) -> Inputs:
+        """A reading becomes a sample by the rule that makes it a code."""
+        shape = (len(self.channels),)
+        values = Kind.REAL, self.exponents, self.offsets, *SAMPLE_RANGE, self.blank or 0
+        kinds, exponents, offsets, low, high, blank = map(np.array, values)
+        return Inputs(
+            kinds, exponents, offsets, low, high, blank, shape, self.channels, single=np.array(self.single or False)
+        )
 
     @property
     def magnitude_shift(self) -> int:
@@ -180,6 +199,7 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
             f"Channel {index}: sample = rint(reading * 2^{exponent}) - {offset}, saturated to 16 signed bits."
             for index, (exponent, offset) in enumerate(zip(self.exponents, self.offsets, strict=True))
         ]
+        lines.append("A missing reading repeats the channel's sample before it.")
         if self.magnitude_shift:
             lines.append(
                 f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> {self.magnitude_shift}."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,22 @@ from lutsmith.model.arrays import Array, freeze, integer_width, require
 
 MAX_EXPONENT = 900  # keeps every code times its scale a normal float64
 MAX_OFFSET = 2**53 - 2**32  # keeps offset + code exact in float64
+MAX_PRECISION = 22
+MAX_SINGLE, MAX_SINGLE_EXPONENT = 2.0**127, 120  # keep overflow and subnormal numbers from changing any code
+
+ARRAY_TYPES: dict[str, Any] = {"kinds": np.uint8, "exponents": np.int16, "offsets": np.int64}
+ARRAY_TYPES |= {"low": np.int32, "high": np.int32, "blank": np.int32, "single": np.bool_, "precisions": np.uint8}
+ARRAY_TYPES |= {"centres": np.float32, "gains": np.float32}
+
+
+def compand(values: Array, precisions: Array) -> Array:
+    """Whole numbers that keep a value's leading `precision + 1` binary digits and count the rest, as a float does.
+
+    Values below `2 ** (precision + 1)` are only rounded.
+    """
+    precisions = precisions.astype(np.int32)
+    octaves = np.maximum(0, np.frexp(values)[1] - 1 - precisions)
+    return np.rint(np.ldexp(values, -octaves)) + np.sign(values) * np.ldexp(octaves, precisions)
 
 
 class Kind(IntEnum):
@@ -29,6 +46,10 @@ class Inputs:
     A category becomes its position in `categories[column]`, and an unseen one becomes `high`.
     A missing value becomes `blank`: a code outside `low..high` if training saw enough missing values to
     learn from, and otherwise a typical value.
+
+    Three things may happen on the way, in this order. A `single` column's numbers are rounded to float32, so that
+    firmware, which has only those, gets the same codes. A scaler makes them `(x - centre) * gain`, in float32. And a
+    column of very wide range is companded: see `compand`.
     """
 
     kinds: Array
@@ -41,24 +62,44 @@ class Inputs:
     names: tuple[str, ...] | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()  # named columns of the training table that the model does not read
+    # How text becomes a number.
+    units: Mapping[int, str] = field(default_factory=dict)  # for columns that were written like `12 mm`
+    missing_words: tuple[str, ...] = ()  # such as `ERR`, which stood among the numbers in training
+    decimal: str = "."
+    # Each of these may be given as one value for all columns.
+    single: Any = False
+    centres: Any = 0.0
+    gains: Any = 1.0
+    precisions: Any = 0  # bits kept after a companded code's leading one; 0 for an even scale
 
     def __post_init__(self) -> None:
         require(self.shape and min(self.shape) > 0, "a model needs at least one input")
         count = len(self)
         require(count <= MAX_FEATURES, f"a model has at most {MAX_FEATURES:,} inputs")
-        kinds = freeze(self, "kinds", np.uint8, count)
-        exponents = freeze(self, "exponents", np.int16, count)
-        offsets = freeze(self, "offsets", np.int64, count)
-        for name in ("low", "high", "blank"):
-            freeze(self, name, np.int32, count)
-        require(kinds <= max(Kind), "an input is of an unknown kind")
-        require((exponents >= -MAX_EXPONENT) & (exponents <= MAX_EXPONENT), "an exponent is out of range")
-        require((offsets >= -MAX_OFFSET) & (offsets <= MAX_OFFSET), "an offset is out of range")
-        require((kinds == Kind.REAL) | (exponents == 0), "only a real input has an exponent")
+        for name, dtype in ARRAY_TYPES.items():
+            if np.ndim(value := getattr(self, name)) == 0:
+                object.__setattr__(self, name, np.full(count, value))
+            freeze(self, name, dtype, count)
+        require(self.kinds <= max(Kind), "an input is of an unknown kind")
+        require((self.exponents >= -MAX_EXPONENT) & (self.exponents <= MAX_EXPONENT), "an exponent is out of range")
+        require((self.offsets >= -MAX_OFFSET) & (self.offsets <= MAX_OFFSET), "an offset is out of range")
+        require((self.kinds == Kind.REAL) | (self.exponents == 0), "only a real input has an exponent")
         require(self.low <= self.high, "an input's range is empty")
         if self.names is not None:
             require(len(set(self.names)) == len(self.names) == count, "each input needs a name of its own")
+        require(all(0 <= at < count and unit for at, unit in self.units.items()), "a unit is empty, or has no input")
+        require(self.decimal in (".", ","), "the decimal mark is a point or a comma")
         self._check_categories()
+        self._check_scales()
+
+    def _check_scales(self) -> None:
+        may_compand = (self.kinds == Kind.REAL) & (self.offsets == 0) & (self.precisions <= MAX_PRECISION)
+        require(may_compand | (self.precisions == 0), "only a real input with no offset is companded")
+        require(np.isfinite(self.centres) & np.isfinite(self.gains) & (self.gains != 0), "a scaler is impossible")
+        require(not self.is_scaled or (self.single.all() and not self.categories), "only floats go through a scaler")
+        ends = np.abs(self.unscaled_readings(np.array([self.lowest - 1, self.highest + 1]))).max(axis=0)
+        require(ends < np.where(self.single, MAX_SINGLE, np.inf), "an input's range passes what its type holds")
+        require(~self.single | (self.exponents <= MAX_SINGLE_EXPONENT), "an input's codes are finer than any float")
 
     def _check_categories(self) -> None:
         columns = np.flatnonzero(self.kinds == Kind.CATEGORY).tolist()
@@ -80,6 +121,9 @@ class Inputs:
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
+
+    def names_where(self, chosen: Array) -> list[str]:
+        return [self.name(column) for column in np.flatnonzero(chosen).tolist()]
 
     @cached_property
     def optional(self) -> Array:
@@ -108,13 +152,36 @@ class Inputs:
         return next(t for t in (np.uint8, np.int16, np.int32) if np.iinfo(t).min <= least <= most <= np.iinfo(t).max)
 
     @cached_property
+    def is_scaled(self) -> bool:
+        return bool(self.centres.any() or (self.gains != 1).any())
+
+    @cached_property
+    def is_companded(self) -> bool:
+        return bool(self.precisions.any())
+
+    @cached_property
     def are_bytes(self) -> bool:
         """Whether every byte is its own code, as with pixels."""
-        unscaled = not (self.exponents.any() or self.offsets.any() or self.optional.any() or self.categories)
-        return bool(unscaled and (self.low == 0).all() and (self.high == 255).all())
+        changed = self.exponents.any() or self.offsets.any() or self.is_companded or self.is_scaled
+        plain = not (changed or self.optional.any() or self.categories)
+        return bool(plain and (self.low == 0).all() and (self.high == 255).all())
 
     @cached_property
     def recipe(self) -> Array:
-        """Scale, offset, low, high and blank as the rows of one float64 array, which holds them exactly."""
+        """Scale, offset, low, high, blank and single as the rows of one float64 array, which holds them exactly."""
         scales = np.ldexp(1.0, self.exponents.astype(np.int32))
-        return np.array([scales, self.offsets, self.low, self.high, self.blank], np.float64)
+        return np.array([scales, self.offsets, self.low, self.high, self.blank, self.single], np.float64)
+
+    def unscaled_readings(self, codes: Array) -> Array:
+        """The numbers that codes `[..., inputs]` stand for, after any scaler."""
+        values = (codes + self.offsets).astype(np.float64)
+        steps = np.ldexp(1.0, self.precisions.astype(np.int32))
+        octaves = np.where(self.precisions, np.clip(np.abs(values) // steps - 1, 0, 4096), 0)
+        with np.errstate(over="ignore"):
+            whole = np.ldexp(values - np.sign(values) * octaves * steps, octaves.astype(np.int32))
+            return np.ldexp(whole, -self.exponents.astype(np.int32))
+
+    def readings(self, codes: Array) -> Array:
+        """The readings that codes `[..., inputs]` stand for, as nearly as a float can say."""
+        values = self.unscaled_readings(codes)
+        return values / self.gains + self.centres if self.is_scaled else values

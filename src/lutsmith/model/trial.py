@@ -19,3 +19,7 @@ class Trial(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     confusion: tuple[tuple[_Class, _Class, _Rows], ...] = ()  # true class, predicted class, rows
     held: bytes = b""  # zlib of a bit for each training row, set if it was scored; empty for a separate test set
     refitted: bool = False  # whether the model was then trained again, on the held rows too
+    # How many groups the scored rows fall in, and how many groups of equal size would say as much. 0 if unknown.
+    groups: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)] = 0
+    effective_groups: Annotated[float, msgspec.Meta(ge=0, le=MAX_ROWS)] = 0.0
+    folds: Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)] = 1  # fits that each scored some of the held rows

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import GroupKFold
 
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
 from lutsmith.model.trial import UNKNOWN
 from lutsmith.report.scores import Score
+from lutsmith.splits.folds import assign_folds
+from lutsmith.splits.groups import find_groups
 
 _FOLDS = 3
 # These bound the trees' training to about half a minute.
@@ -42,13 +43,17 @@ def boosted(model: Model, train: Examples, test: Examples) -> Entry:
     return Entry("Boosted trees", score, f"trained on {rows:,}{sampled} training rows")
 
 
-def cross_validated(model: Model, examples: Examples, groups: Array) -> Entry | None:
+def cross_validated(model: Model, examples: Examples, groups: Array | None) -> Entry | None:
     """For when the training rows are not to hand. `None` if there are too few groups to divide."""
-    if len(np.unique(groups)) < _FOLDS:
+    groups = find_groups(examples.codes.reshape(-1, *model.inputs.shape), examples.classes, groups).groups
+    folds = assign_folds(examples.classes, groups, 1 / _FOLDS, np.random.default_rng(0))
+    if folds.max() < _FOLDS - 1:
         return None
     score = Score(len(model.labels))
-    for sides in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(examples.codes, groups=groups):
-        train, test = (Examples(examples.codes[rows], examples.classes[rows]) for rows in sides)
+    for fold in range(folds.max() + 1):
+        train, test = (
+            Examples(examples.codes[rows], examples.classes[rows]) for rows in (folds != fold, folds == fold)
+        )
         score += _fit_and_score(model, train, test)[0]
     return Entry("Boosted trees", score, f"cross-validated in {_FOLDS} folds of these rows")
 

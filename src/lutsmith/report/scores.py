@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from lutsmith.model.arrays import Array
 from lutsmith.model.trial import UNKNOWN
+from lutsmith.notes import counted
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
 _UNEVEN = 1.5  # the largest class over the smallest
@@ -22,6 +23,8 @@ class Score:
 
     classes: int
     cells: tuple[tuple[int, int, int], ...] = ()  # true class, predicted class, rows
+    groups: int = 0  # that the rows fall in; 0 if each stands alone
+    effective_groups: float = 0.0  # Kish's effective sample size: how many groups of equal size would say as much
 
     @classmethod
     def of(cls, truth: Array, predicted: Array, classes: int) -> Score:
@@ -34,7 +37,16 @@ class Score:
         totals: Counter[tuple[int, int]] = Counter()
         for truth, predicted, rows in self.cells + other.cells:
             totals[truth, predicted] += rows
-        return Score(self.classes, tuple((*pair, rows) for pair, rows in sorted(totals.items())))
+        total = Score(self.classes, tuple((*pair, rows) for pair, rows in sorted(totals.items())))
+        if not (self.groups and other.groups):
+            return total
+        squares = sum(part.rows**2 / part.effective_groups for part in (self, other))
+        return replace(total, groups=self.groups + other.groups, effective_groups=total.rows**2 / squares)
+
+    def in_groups(self, sizes: Mapping[int, int]) -> Score:
+        """`sizes` says how many groups have each number of rows."""
+        squares = sum(size**2 * count for size, count in sizes.items())
+        return replace(self, groups=sum(sizes.values()), effective_groups=self.rows**2 / squares)
 
     @cached_property
     def rows(self) -> int:
@@ -71,11 +83,17 @@ class Score:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the accuracy."""
-        share, weight = self.accuracy, _Z**2 / self.rows
+        """Wilson's 95% interval for the accuracy. A group's rows may all be wrong together, so it counts once."""
+        share, weight = self.accuracy, _Z**2 / max(1, self.effective_groups or self.rows)
         centre = (share + weight / 2) / (1 + weight)
         reach = math.sqrt(weight * (share * (1 - share) + weight / 4)) / (1 + weight)
         return max(0.0, centre - reach), min(1.0, centre + reach)
+
+    def counted(self, what: str) -> str:
+        """Such as "500 test rows" or, where they do not each stand alone, "500 test rows (12 groups)"."""
+        noun, comma, rest = what.partition(",")
+        groups = f" ({counted(self.groups, 'group')})" * (0 < self.groups < self.rows)
+        return f"{self.rows:,} {noun}{groups}{comma}{rest}"
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -83,6 +101,7 @@ class Score:
             "accuracy_interval": self.interval,
             "balanced_accuracy": self.balanced_accuracy,
             "rows": self.rows,
+            "groups": self.groups or self.rows,
         }
 
     def by_class(self, labels: Sequence[object]) -> list[dict[str, Any]]:

@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from lutsmith.columns.frames import is_frame
 from lutsmith.errors import InvalidModel
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import is_frame, to_codes
+from lutsmith.model.convert import to_codes
 from lutsmith.model.core import Model
 from lutsmith.model.trial import Trial
 from lutsmith.report.scores import Score
@@ -43,22 +44,27 @@ class Digest:
         return trial is not None and trial.digest == self.text
 
 
-def with_trial(model: Model, digest: Digest, score: Score | None, held: Array | None, refitted: bool) -> Model:
-    mask = b"" if held is None else zlib.compress(np.packbits(held).tobytes())
-    trial = Trial(digest.text, score.cells if score else (), mask, refitted)
+def with_trial(
+    model: Model, digest: Digest, score: Score | None, held: Array | None = None, refitted: bool = False, folds: int = 1
+) -> Model:
+    mask, score = b"" if held is None else zlib.compress(np.packbits(held).tobytes()), score or Score(0)
+    trial = Trial(digest.text, score.cells, mask, refitted, score.groups, score.effective_groups, folds)
     return replace(model, training=msgspec.structs.replace(model.training, trial=trial))
 
 
 def trial_score(model: Model) -> Score | None:
     trial = model.training.trial
-    return Score(len(model.labels), trial.confusion) if trial and trial.confusion else None
+    if trial is None or not trial.confusion:
+        return None
+    return Score(len(model.labels), trial.confusion, trial.groups, trial.effective_groups)
 
 
 def trial_origin(trial: Trial) -> str:
     """Completes "on 500 ..."."""
     if not trial.held:
         return "test rows"
-    return "held-out rows, before a last fit on all rows" if trial.refitted else "held-out rows"
+    rows = "held-out rows" if trial.folds == 1 else f"rows held out in {trial.folds} folds"
+    return rows + ", before a last fit on all rows" * trial.refitted
 
 
 def held_mask(trial: Trial, rows: int) -> Array:

@@ -10,8 +10,7 @@ import msgspec
 
 from lutsmith.data import Options, Part, load_dataset
 from lutsmith.data.downloads import cache_folder, fetch
-from lutsmith.data.parts import group_numbers
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import group_keys, hold_out
 from lutsmith.errors import LutsmithError
 
 _CLIPS = "kws-clips"
@@ -81,4 +80,4 @@ def _split_clips() -> tuple[Part, Part]:
     assert clips.files is not None
     # Names are SPEAKER_nohash_N, or WORD_SPEAKER_nohash_N for unknown words. Silences have only a number.
     speakers = [PurePath(file).name.partition("_nohash_")[0].rpartition("_")[2] for file in clips.files]
-    return hold_out(replace(clips, groups=group_numbers(speakers)), 0.2, 0)
+    return hold_out(replace(clips, groups=group_keys(speakers)), 0.2, 0)

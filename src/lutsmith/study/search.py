@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy import URL
 
 from lutsmith.data import Part
-from lutsmith.data.splits import hold_out
+from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
 from lutsmith.learn.reading import usual_epochs
 from lutsmith.study.fits import Settings, build, fit

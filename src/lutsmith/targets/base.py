@@ -1,7 +1,7 @@
 """What every target supplies, so that one exporter and one verifier serve them all."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +33,14 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
 
 
 @dataclass(frozen=True)
+class Given:
+    """The user's own data, before any conversion, for targets that convert it themselves."""
+
+    readings: Array  # [rows, inputs]; see `to_readings`
+    recordings: Sequence[Array] = ()  # each [time, channels], with NaN for gaps
+
+
+@dataclass(frozen=True)
 class Answers:
     """What the exported code said about each row."""
 
@@ -46,7 +54,7 @@ class Answers:
 class Target:
     options: type[Options]
     emit: Callable[[Model, Any], dict[str, str]]  # (model, options) -> {relative path: text}
-    run: Callable[..., Answers]  # (folder, model, options, codes, **settings); writes nothing in the folder
+    run: Callable[..., Answers]  # (folder, model, options, codes, given, **settings); writes nothing in the folder
     sources: tuple[str, ...]  # endings of the files that decide answers; users may edit the other files
     row_budget: Callable[[Model, Any], int]  # (model, options) -> rows that `run` handles in about a minute
     prove: Callable[[Path, Model, Any], str] | None = None  # says what was proved, or raises `Mismatch`

@@ -13,6 +13,7 @@ from lutsmith.files import PathLike, replacing
 from lutsmith.model.core import Model, Training
 from lutsmith.model.file import load, to_bytes
 from lutsmith.targets.base import find_target
+from lutsmith.targets.pipelines import as_model
 
 MANIFEST = "lutsmith.json"
 MODEL_COPY = "lutsmith.lut"  # lets `profile` and `synth` work from the folder alone
@@ -42,13 +43,13 @@ class Export:
         return to_bytes(self.model()) == _model_copy(model)
 
 
-def export(model: Model, folder: PathLike, to: str = "c", **options: Any) -> Export:
-    """Write the model as `c`, `arduino` or `verilog` code.
+def export(model: Any, folder: PathLike, to: str = "c", **options: Any) -> Export:
+    """Write a model, a fitted estimator or a pipeline as `c`, `arduino` or `verilog` code.
 
-    An earlier export in the folder is replaced. A file that lutsmith did not write, or that was edited
+    An earlier export of the same kind in the folder is replaced. A file that lutsmith did not write, or that was edited
     since, is never changed or removed.
     """
-    folder, target = Path(folder), find_target(to)
+    model, folder, target = as_model(model), Path(folder), find_target(to)
     chosen = target.parse(options)
     if folder.exists() and not folder.is_dir():
         raise LutsmithError(f"{folder} is a file; give a folder to export into")
@@ -56,6 +57,8 @@ def export(model: Model, folder: PathLike, to: str = "c", **options: Any) -> Exp
     contents = {name: text.encode() for name, text in texts.items()} | {MODEL_COPY: _model_copy(model)}
     digests = {name: _digest(content) for name, content in contents.items()}
     earlier = _read_manifest(folder) if (folder / MANIFEST).exists() else _Manifest(to, {}, {})
+    if find_target(earlier.target).sources != target.sources:
+        raise LutsmithError(f"{folder} holds {earlier.target} code, which would be lost; give each kind its own folder")
     other_prefix = earlier.options.get("prefix", chosen.prefix)
     if other_prefix != chosen.prefix and earlier.files.get(MODEL_COPY) != digests[MODEL_COPY]:
         raise LutsmithError(f"{folder} holds another model, {other_prefix!r}; give each model its own folder")

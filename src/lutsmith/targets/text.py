@@ -17,16 +17,30 @@ def quoted(value: object) -> str:
 
 
 def identifiers(names: Iterable[object]) -> list[str]:
-    """A distinct word of capitals, digits and underscores for each name. Put a prefix in front of it."""
-    words: dict[str, None] = {}
-    for position, name in enumerate(names):
-        plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
-        spelt = re.sub(r"^-(?=\d)", "MINUS_", plain).replace("<", "_LT_").replace(">", "_GT_")
-        word = "_".join(re.findall(r"[A-Z0-9]+", spelt.upper()))[:40].rstrip("_") or str(position)
-        while word in words:
-            word = f"{word}_{position}"
-        words[word] = None
-    return list(words)
+    """A distinct word of capitals, digits and underscores for each name. Put a prefix in front of it.
+
+    Where names would share a word, it goes to the one that it spells most nearly: `T`, and not `t` or `ΔT`.
+    """
+    texts = list(map(str, names))
+    words = [_word(text) or str(position) for position, text in enumerate(texts)]
+    wanted, taken = set(words), set()
+    for at in sorted(range(len(words)), key=lambda at: _distance(texts[at], words[at])):
+        if words[at] in taken:
+            words[at] += f"_{at}"
+            while words[at] in wanted or words[at] in taken:
+                words[at] += f"_{at}"
+        taken.add(words[at])
+    return words
+
+
+def _word(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    spelt = re.sub(r"^-(?=\d)", "MINUS_", plain).replace("<", "_LT_").replace(">", "_GT_")
+    return "_".join(re.findall(r"[A-Z0-9]+", spelt.upper()))[:40].rstrip("_")
+
+
+def _distance(name: str, word: str) -> tuple[bool, bool, bool]:
+    return re.sub("[ _-]+", "_", name.upper()) != word, name.upper() != word, name != word
 
 
 def templates(package: str) -> jinja2.Environment:

@@ -6,19 +6,22 @@ sources with a fresh export catches any change to the code, reached by a row or 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
+from lutsmith.columns.frames import as_rows, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import from_codes, is_frame, to_codes
+from lutsmith.model.convert import from_codes, to_codes, to_readings
 from lutsmith.model.core import Model
-from lutsmith.targets.base import Answers, Mismatch, find_target
+from lutsmith.targets.base import Answers, Given, Mismatch, find_target
 from lutsmith.targets.folder import Export, open_export
+from lutsmith.targets.pipelines import as_model
 from lutsmith.targets.probes import probe_codes
 
 _MOST_PROBES = 4096
@@ -44,17 +47,22 @@ class Verification:
 
 
 def verify(
-    model: Model,
+    model: Any,
     folder: PathLike,
     rows: Any = None,
     *,
+    recordings: Sequence[Array] = (),
     prove: bool = False,
     max_rows: int | None = None,
     **settings: Any,
 ) -> Verification:
     """Run the code in an export folder on `rows` and on generated rows, and raise `Mismatch` unless it
-    equals the model. `max_rows` caps each kind of row; by default, only a slow simulation is capped."""
-    exported = open_export(folder)
+    equals the model. `max_rows` caps each kind of row; by default, only a slow simulation is capped.
+
+    `model` is whatever `export` was given. `recordings` are for a model of sensor windows: readings, each
+    `[time, channels]`, with NaN for gaps.
+    """
+    exported, trained, model = open_export(folder), model, as_model(model)
     target = find_target(exported.target)
     if prove and target.prove is None:
         raise LutsmithError(f"only Verilog can be proved, and {folder} holds {exported.target} code")
@@ -68,8 +76,11 @@ def verify(
     budget = target.row_budget(model, exported.options) if max_rows is None else max_rows
     batches = rows_to_check(model, rows, budget)
     codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches])
-    answers = target.run(exported.folder.resolve(), model, exported.options, codes, **settings)
+    given = None if rows is None else Given(to_readings(model.inputs, batches[0]), recordings)
+    answers = target.run(exported.folder.resolve(), model, exported.options, codes, given, **settings)
     check_answers(model, batches, answers)
+    if rows is not None and model.inputs.is_scaled:
+        _check_pipeline(trained, model, batches[0])
     proof = None
     if prove and target.prove is not None:
         proof = target.prove(exported.folder.resolve(), model, exported.options)
@@ -84,7 +95,7 @@ def rows_to_check(model: Model, rows: Any, most: int) -> list[Any]:
     if most < 1:
         raise LutsmithError(f"at least one row must be checked, not {most}")
     generated = from_codes(model.inputs, probe_codes(model, min(most, _MOST_PROBES)))
-    return [generated] if rows is None else [_spread(rows, most), generated]
+    return [generated] if rows is None else [_spread(as_rows(rows), most), generated]
 
 
 def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:
@@ -103,6 +114,15 @@ def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:
             f"delete it and export again\nfirst it gave class {answers.classes[row]} with scores "
             f"{_brief(answers.scores[row])}, where the model gives class {scores[row].argmax()} "
             f"with {_brief(scores[row])}"
+        )
+
+
+def _check_pipeline(trained: Any, model: Model, rows: Any) -> None:
+    """A pipeline scales in doubles and its export in floats, so the two can round a reading apart."""
+    if wrong := np.count_nonzero(np.asarray(trained.predict(rows)).astype(str) != model.predict(rows).astype(str)):
+        raise Mismatch(
+            f"the exported code differs from the pipeline on {wrong:,} of {len(rows):,} rows, since it scales in "
+            "floats; train without the scaler, which tables do not need"
         )
 
 

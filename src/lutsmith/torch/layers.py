@@ -16,13 +16,15 @@ from lutsmith.learn.tuples import check_entries, random_hashes, random_tuples, t
 from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_MODEL_BYTES, MAX_TUPLE_SIZE, check_limit
 from lutsmith.model.banks import FilterBank
 from lutsmith.model.bits import Bits
-from lutsmith.model.convert import to_codes
+from lutsmith.model.convert import from_codes, to_codes
 from lutsmith.model.core import Label, Model
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.passes import tidy
+from lutsmith.targets.probes import probe_codes
 from lutsmith.torch.quantised import straight_through
 
-_CONVERSION = ("kinds", "exponents", "offsets", "low", "high", "blank")
+_CHECKED_ROWS = 256
+_CONVERSION = ("kinds", "exponents", "offsets", "low", "high", "blank", "single", "precisions")
 
 
 class Thermometer(nn.Module):
@@ -39,6 +41,8 @@ class Thermometer(nn.Module):
     low: Tensor
     high: Tensor
     blank: Tensor
+    single: Tensor
+    precisions: Tensor
     columns: Tensor
     constants: Tensor
     equals: Tensor
@@ -50,7 +54,7 @@ class Thermometer(nn.Module):
         if rows.dtype.kind not in "biuf" or rows.ndim < 2 or rows.size == 0 or bits < 1:
             raise LutsmithError("a Thermometer needs rows of numbers, [rows, ...], and at least one bit")
         inputs, unlabelled = fit_inputs(rows), np.zeros(len(rows), int)
-        examples = Examples.of(inputs, (), to_codes(inputs, rows), unlabelled, np.ones(len(rows)), None)
+        examples = Examples.of(inputs, (), to_codes(inputs, rows), unlabelled, None, np.arange(len(rows)))
         tests = thermometers.thermometer_bits(examples, bits, kind)
         self.shape, self.out_bits = inputs.shape, len(tests)
         arrays = {name: getattr(inputs, name) for name in _CONVERSION}
@@ -62,7 +66,9 @@ class Thermometer(nn.Module):
         if rows.shape[1:].numel() != len(self.low):
             raise LutsmithError(f"this thermometer reads rows of {len(self.low)} values, not {list(rows.shape[1:])}")
         values = rows.flatten(1).double()
-        codes = (values * 2.0 ** self.exponents.double()).round() - self.offsets
+        scaled = torch.where(self.single.bool(), values.float().double(), values) * 2.0 ** self.exponents.double()
+        octaves = ((scaled.frexp().exponent - 1 - self.precisions).clamp(min=0) * (self.precisions > 0)).double()
+        codes = (scaled / 2.0**octaves).round() + scaled.sign() * octaves * 2.0**self.precisions - self.offsets
         codes = torch.where(values.isnan(), self.blank, codes.clamp(self.low, self.high))[:, self.columns]
         return torch.where(self.equals.bool(), codes == self.constants, codes >= self.constants)
 
@@ -159,7 +165,8 @@ def to_model(
 ) -> Model:
     """The model whose scores are exactly `bias + sum(f(thermometer(rows)) for f in filters)` in `eval()` mode.
 
-    `bias` has one whole number for each class. `labels` default to 0, 1, 2 and so on.
+    `bias` has one whole number for each class. `labels` default to 0, 1, 2 and so on. The layers are run
+    beside the model, so one that computes anything else, through an override or a hook, is refused.
     """
     if not filters or any(layer.in_bits != thermometer.out_bits for layer in filters):
         raise LutsmithError(f"give one or more Filters that read the thermometer's {thermometer.out_bits} bits")
@@ -169,7 +176,30 @@ def to_model(
         raise LutsmithError("a model's bias is whole numbers; round it, and check the accuracy with it rounded")
     names = tuple(range(classes) if labels is None else np.asarray(labels).tolist())
     banks = tuple(layer.bank() for layer in filters)
-    return tidy(Model(thermometer.inputs(), thermometer.bits(), banks, offsets.long().numpy(), names, logit_scale))
+    model = Model(thermometer.inputs(), thermometer.bits(), banks, offsets.long().numpy(), names, logit_scale)
+    _check_layers(model, thermometer, filters)
+    return tidy(model)
+
+
+def _check_layers(model: Model, thermometer: Thermometer, filters: Sequence[Filters]) -> None:
+    rows = from_codes(model.inputs, probe_codes(model, _CHECKED_ROWS))
+    modes = {part: part.training for layer in (thermometer, *filters) for part in layer.modules()}
+    try:
+        for part in modes:
+            part.training = False
+        with torch.no_grad():
+            batches = torch.tensor(rows, device=thermometer.low.device).view(-1, *model.inputs.shape).split(32)
+            votes = torch.cat([sum(layer(thermometer(batch)).double() for layer in filters) for batch in batches])  # type: ignore[misc]
+    finally:
+        for part, mode in modes.items():
+            part.training = mode
+    expected = model.scores(rows) - model.bias
+    if votes.shape != expected.shape or (np.abs(votes.cpu().numpy() - expected) > 0.01).any():
+        layers = ", ".join(dict.fromkeys(type(layer).__name__ for layer in (thermometer, *filters)))
+        raise LutsmithError(
+            f"these layers ({layers}) do not compute what their thresholds and tables say, so a model of them would "
+            "be another network; remove any override or hook that changes their output in eval() mode"
+        )
 
 
 def _check_choice(name: str, value: str, choices: Any) -> None:

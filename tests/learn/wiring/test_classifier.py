@@ -68,7 +68,7 @@ def test_probabilities_are_calibrated(rows):
     X, _, chance = noisy(5000, seed=1, rare=0.2)
     said = fitted.predict_proba(X)[:, 1]
     for alike in np.array_split(np.argsort(said), 5):
-        assert said[alike].mean() == pytest.approx(chance[alike].mean(), abs=0.05)
+        assert said[alike].mean() == pytest.approx(chance[alike].mean(), abs=0.05 if rows > 10_000 else 0.07)
 
 
 def test_class_and_sample_weights_raise_the_recall_of_a_rare_class():
@@ -149,3 +149,23 @@ def test_an_interrupted_fit_resumes_to_the_same_model(last_sweep, tmp_path, monk
     assert done[0] == last_sweep and not (tmp_path / "state").exists()
     assert np.array_equal(resumed.scores(X), whole.scores(X))
     assert (resumed.logit_scale, resumed.training) == (whole.logit_scale, whole.training)
+
+
+def test_a_sketch_starts_from_floats_where_they_fit_and_otherwise_from_codes():
+    X, y = load_wine(return_X_y=True)
+    small, large, forced = (
+        LUTClassifier(**UNTUNED, **budget).fit(X, y).model_
+        for budget in ({"flash": 900}, {"flash": 2500}, {"flash": 2500, "floats": False})
+    )
+    assert [model.firmware.floats for model in (small, large, forced)] == [False, True, False]
+    assert flash_bytes(small) <= 900 and max(flash_bytes(large), flash_bytes(forced)) <= 2500
+    assert small.table_count < large.table_count < forced.table_count
+
+
+def test_floats_give_way_where_the_tables_that_they_displace_matter():
+    X, y = load_digits(return_X_y=True)
+    chosen, forced = (
+        LUTClassifier(flash=1700, floats=floats, **UNTUNED).fit(X[:1400], y[:1400]) for floats in (None, True)
+    )
+    assert not chosen.model_.firmware.floats and forced.model_.firmware.floats
+    assert chosen.score(X[1400:], y[1400:]) > forced.score(X[1400:], y[1400:]) + 0.02

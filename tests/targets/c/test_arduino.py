@@ -68,5 +68,5 @@ def test_the_example_builds_for_an_uno_and_prints_the_models_label(model, row, t
     simulate = ["simavr", "-m", "atmega328p", "-f", "16000000", build / "Classify.ino.elf"]
     printed = subprocess.run(simulate, capture_output=True, text=True, check=True, timeout=60).stderr
     if row is None:
-        row = window_features(model.frontend, to_samples(model.frontend, np.zeros((1, 26, 3))))[0]
+        row = window_features(model.frontend, to_samples(model.frontend, np.zeros((26, 3)))[None])[0]
     assert f"m{model.predict([row])[0]}." in printed  # simavr puts a colour code before a line, and dots after

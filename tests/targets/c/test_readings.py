@@ -1,18 +1,28 @@
 """The entry points that start from readings, on this machine and where `int` has 16 bits and `double` 32."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from lutsmith import export, verify
+from lutsmith import export, train, verify
+from lutsmith.data import read_rows
+from lutsmith.model.bits import Bits
 from lutsmith.model.inputs import Inputs, Kind
 from lutsmith.model.packing.layout import features_are_codes
+from lutsmith.model.packing.recipes import pack_recipes
+from lutsmith.model.windows import window_features
+from lutsmith.targets.base import Mismatch
 from lutsmith.targets.c.chips import CHIPS, ask_chip, compile_objects
-from lutsmith.targets.c.readings import check_readings, reading_requests
+from lutsmith.targets.c.readings import ReadingChecks
 from lutsmith.targets.c.target import ask_host
 from lutsmith.targets.probes import probe_codes
 
 from support.firmware import window_model
 from support.models import random_model
+from support.samples import recording, recording_folder, run, saved
 from support.tools import need
 
 # exponent, offset, low, high, blank
@@ -33,10 +43,17 @@ EXTREME = {
 }
 
 
-def model_of(columns):
+def model_of(columns, **steps):
     recipes = np.array(list(columns.values())).T
-    inputs = Inputs(np.full(len(columns), Kind.REAL), *recipes, (len(columns),), tuple(columns))
-    return random_model(0, ["lut"], inputs=inputs, classes=3)
+    inputs = Inputs(np.full(len(columns), Kind.REAL), *recipes, (len(columns),), tuple(columns), **steps)
+    model = random_model(0, ["lut"], inputs=inputs, classes=3)
+    return replace(model, bits=Bits.join(model.bits, Bits.on_columns(np.arange(len(inputs)), inputs.high)))
+
+
+SPARSE = model_of({f"x{column}": (column % 9, column, 0, 100 + column, 7) for column in range(300)})
+SCALED = model_of(
+    ORDINARY, single=True, centres=np.float32([1e5, 0.3, 0, -7, 1e-3]), gains=np.float32([3, 0.1, -1e-7, 9, 1])
+)
 
 
 def test_known_readings_get_their_known_codes(tmp_path):
@@ -54,11 +71,11 @@ def test_known_readings_get_their_known_codes(tmp_path):
     assert replies["integers"].tolist() == [[16, 16383, 0, 2**24 + 1, 5]]
 
 
-@pytest.mark.parametrize("columns", [ORDINARY, EXTREME], ids=["ordinary", "extreme"])
-def test_conversion_equals_pythons_even_with_fast_math(columns, tmp_path, monkeypatch):
+@pytest.mark.parametrize("single", [False, True, [True, False, False, True, True], None], ids=str)
+def test_conversion_equals_pythons_even_with_fast_math(single, tmp_path, monkeypatch):
     need("cc")
     monkeypatch.setenv("CFLAGS", "-O2 -ffast-math")
-    model = model_of(columns)
+    model = model_of(EXTREME) if single is None else model_of(ORDINARY, single=np.array(single))
     assert "convert 1,024 rows" in verify(model, export(model, tmp_path).folder).notes[0]
 
 
@@ -66,7 +83,7 @@ def test_conversion_equals_pythons_even_with_fast_math(columns, tmp_path, monkey
 def test_window_features_equal_pythons(seed, tmp_path):
     need("cc")
     model = window_model(seed, length=16_384 if seed == 7 else None)
-    assert "window entry point" in verify(model, export(model, tmp_path).folder, max_rows=300).notes[1]
+    assert "those for samples" in verify(model, export(model, tmp_path).folder, max_rows=300).notes[1]
 
 
 def test_those_windows_cover_both_ways_to_codes():
@@ -76,13 +93,55 @@ def test_those_windows_cover_both_ways_to_codes():
 @pytest.mark.parametrize("chip", ["atmega328p", "cortex-m0"])
 @pytest.mark.parametrize(
     "model",
-    [model_of(ORDINARY), model_of(EXTREME), random_model(3, ["lut"], columns=12), window_model(1, 2, 26)],
-    ids=["ordinary", "extreme", "categories", "windows"],
+    [model_of(ORDINARY), model_of(EXTREME), SCALED, random_model(3, ["lut"], columns=12), window_model(1, 2, 26)],
+    ids=["ordinary", "extreme", "scaled", "categories", "windows"],
 )
 def test_readings_convert_exactly_on_the_chips(model, chip, tmp_path):
     need("avr-gcc", "simavr", "arm-none-eabi-gcc", "qemu-system-arm")
     export(model, tmp_path)
     objects = compile_objects(CHIPS[chip], [tmp_path / "model.c", tmp_path / "model_encode.c"], tmp_path)
-    requests = reading_requests(model, probe_codes(model, 100), 100)
-    replies = ask_chip(CHIPS[chip], tmp_path, objects, model, "model", requests, tmp_path)
-    assert check_readings(model, requests, replies, chip)
+    checks = ReadingChecks(model, probe_codes(model, 100), 100)
+    if chip == "atmega328p":
+        del checks.requests["doubles"]
+    assert checks.check(ask_chip(CHIPS[chip], tmp_path, objects, model, "model", checks.requests, tmp_path), chip)
+
+
+def test_only_the_columns_that_are_read_have_a_recipe(tmp_path):
+    need("cc")
+    model = replace(SPARSE, bits=Bits.on_columns([0, 77, 299], [5, 5, 5]), banks=())
+    assert pack_recipes(model.inputs, model.is_read).records == 3
+    assert verify(model, export(model, tmp_path).folder, max_rows=100).generated_rows == 100
+
+
+def test_your_own_readings_reach_every_entry_point(tmp_path):
+    """A fault that only one reading shows, which no made-up row has."""
+    need("cc")
+    model = model_of(ORDINARY)
+    for function in ("encode", "encode_int", "encode_double"):
+        source = export(model, tmp_path / function).folder / "model_encode.c"
+        fault = "\\g<0> if (reading == 1234567) return 0;"
+        source.write_text(re.sub(rf"model_{function}\(.* reading\)\n{{", fault, source.read_text()))
+        with pytest.raises(Mismatch, match=f"^{function} turns 1234567"):
+            verify(model, source.parent, [[101325, 0.2, 0, 1234567, 0]])
+
+
+def test_verify_says_where_a_float_cannot_hold_your_readings(tmp_path, caplog):
+    need("cc")
+    table = pd.DataFrame({"lat": 50.5 + np.linspace(0, 4e-5, 50), "label": np.arange(50) // 5 % 2})
+    model = train(table, holdout=0)
+    assert "a float cannot hold 'lat'" in caplog.text and not model.firmware.floats
+    notes = verify(model, export(model, tmp_path).folder, table).notes
+    assert "a float cannot hold your readings of 'lat'" in notes[-1]
+
+
+def test_a_gap_in_a_recording_repeats_the_reading_before_it_in_c_and_in_python(tmp_path):
+    need("cc")
+    model = train(recording_folder(tmp_path / "takes"), model="bthowen", window=8, hop=8, holdout=0)
+    window, readings = model.frontend, recording("still", 9, samples=16)[["x", "z"]].to_numpy(copy=True)
+    readings[[0, 7, 8, 9], 1] = np.nan
+    samples = ask_host(export(model, tmp_path / "c").folder, model, "model", {"readings": readings})["readings"]
+    assert samples[0, 1] == window.blank[1] != 0 and (samples[7:10, 1] == samples[6, 1]).all()
+    data = saved(tmp_path / "gaps.csv", pd.DataFrame(readings, columns=["x", "z"]))
+    assert np.array_equal(window_features(window, samples[:, :2].reshape(2, 8, 2)), read_rows(model, data).rows)
+    model.save(tmp_path / "m.lut")
+    assert "16 of them yours" in run("verify", tmp_path / "m.lut", tmp_path / "c", "--data", data, "--rows", 50)

@@ -2,9 +2,11 @@
 
 import bisect
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from lutsmith.errors import LutsmithError
 from lutsmith.kernels.wiring.state import CELLS, PINS
@@ -13,7 +15,7 @@ from lutsmith.learn.wiring.network import Network
 from lutsmith.model.area import bit_luts, lut_count
 from lutsmith.model.arrays import Array
 from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
+from lutsmith.model.core import Firmware, Model
 from lutsmith.model.flash import flash_bytes
 from lutsmith.model.frontend import Frontend
 from lutsmith.model.passes import tidy
@@ -27,7 +29,7 @@ class Budget:
     limit: int
     examples: Examples
     frontend: Frontend | None = None
-    mcu: str | None = None
+    firmware: Firmware = field(default_factory=Firmware)
 
     name = "table_size"
     unit = "bytes"
@@ -50,8 +52,12 @@ class Budget:
         """What bringing each bit into use must save. Even where bits are free, reusing them saves flash and time."""
         return 0.01 * np.count_nonzero(bits.signs, axis=1)
 
+    def affords_sums(self, candidates: Bits) -> bool:
+        """Whether bits on two columns are worth offering."""
+        return True
+
     def model(self, network: Network) -> Model:
-        return tidy(replace(network.model(self.examples), frontend=self.frontend))
+        return tidy(replace(network.model(self.examples), frontend=self.frontend, firmware=self.firmware))
 
     def cost(self, network: Network) -> int:
         return self.measure(self.model(network))
@@ -61,25 +67,20 @@ class Budget:
         """A table says one bit, so it takes this many to name a class."""
         return math.ceil(math.log2(self.examples.classes))
 
-    def check(self, candidates: Bits) -> None:
-        """Refuse a limit that not even the fewest tables, on the cheapest bits, would fit."""
-        least, classes = self._least(candidates), self.examples.classes
+    def settled(self, candidates: Bits) -> Self:
+        """The budget to train to. One that not even the fewest tables, on the cheapest bits, would fit is refused."""
+        tables, classes = self.fewest_tables, self.examples.classes
+        if self.predictable:
+            least = -(-tables * self._table_bits // 8)
+        else:
+            cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
+            least = self.cost(_made_up(candidates, cheapest, tables, classes))
         if self.limit < least:
             raise LutsmithError(
                 f"{self.name} of {self.limit:,} {self.unit} is too small for {classes} classes; "
                 f"the minimum is {least:,} {self.unit}"
             )
-
-    def _least(self, candidates: Bits) -> int:
-        tables, classes = self.fewest_tables, self.examples.classes
-        if self.predictable:
-            return -(-tables * self._table_bits // 8)
-        network = Network.empty(candidates, classes).resized(tables)
-        cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
-        network.wires[:] = np.resize(cheapest, (tables, PINS))
-        network.truths[:] = np.random.default_rng(0).integers(1 << 62, size=tables)
-        network.votes[:] = np.arange(classes) >> np.arange(tables)[:, None] & 1
-        return self.cost(network)
+        return self
 
     def fitting_count(self, network: Network) -> int:
         """How many of the network's best tables fit or, if all do, about how many tables would."""
@@ -95,19 +96,53 @@ class Budget:
         return fits + bisect.bisect(counts, self.limit, key=lambda count: self.cost(network.resized(count)))
 
 
+@dataclass(frozen=True)
 class FlashBudget(Budget):
-    """A limit on tables, wires, thresholds and code together."""
+    """A limit on all that the sketch calls: tables, wires, thresholds, conversion, labels and code."""
+
+    floats: bool | None = None  # whether the sketch must start from floats, or must not
+    overhead: int = 0  # bytes that do not grow with the tables
 
     name = "flash"
     predictable = False
-    _CODE_BYTES, _TABLE_BYTES = 400, 16
+    _TABLE_BYTES = 16
+    _USEFUL_TABLES = 12  # or one for each class, if that is more
+    _BITS_PER_TABLE = 2  # since tables share them
 
     def measure(self, model: Model) -> int:
-        return flash_bytes(model, self.mcu)
+        return flash_bytes(model)
+
+    def settled(self, candidates: Bits) -> Self:
+        """Unless `floats` says otherwise, floats and labels are counted if a useful model fits beside them."""
+        plain = np.flatnonzero(np.count_nonzero(candidates.signs, axis=1) == 1)
+        tables = max(self._USEFUL_TABLES, self.examples.classes)
+        bits = np.random.default_rng(0).permutation(plain)[: self._BITS_PER_TABLE * tables]
+        useful = _made_up(candidates, bits, tables, self.examples.classes)
+        floats = self.floats
+        if floats is None:
+            floats = replace(self, firmware=self._firmware(True)).cost(useful) <= self.limit
+        budget = replace(self, floats=floats, firmware=self._firmware(floats))
+        Budget.settled(budget, candidates)
+        return replace(budget, overhead=budget.cost(useful) - int(tables * self._each))
+
+    def _firmware(self, floats: bool) -> Firmware:
+        return structs.replace(self.firmware, floats=floats, labels=floats)
+
+    @property
+    def _each(self) -> float:
+        return self._TABLE_BYTES + self.examples.classes / 8
+
+    def affords_sums(self, candidates: Bits) -> bool:
+        """The first bit on two columns brings a loop of its own, which a small budget must pay for in tables."""
+        terms = np.count_nonzero(candidates.signs, axis=1)
+        costs = (
+            self.cost(_made_up(candidates, np.array([0, bit]), 1, self.examples.classes)) for bit in (1, terms.argmax())
+        )
+        without, with_sums = costs
+        return 5 * (with_sums - without) <= self.limit - self.overhead
 
     def first_guess(self) -> int:
-        each = self._TABLE_BYTES + self.examples.classes / 8
-        return max(self.fewest_tables, int((self.limit - self._CODE_BYTES) / each))
+        return max(self.fewest_tables, int((self.limit - self.overhead) / self._each))
 
     def bit_prices(self, bits: Bits) -> Array:
         code_bytes = np.dtype(self.examples.inputs.code_type).itemsize
@@ -131,3 +166,12 @@ class LutBudget(Budget):
 
     def bit_prices(self, bits: Bits) -> Array:
         return self._LUT_PRICE * bit_luts(self.examples.inputs, bits)
+
+
+def _made_up(candidates: Bits, bits: Array, tables: int, classes: int) -> Network:
+    """Tables that read some bits and have random entries, to see what such a model would cost."""
+    network = Network.empty(candidates, classes).resized(tables)
+    network.wires[:] = np.resize(bits, (tables, PINS))
+    network.truths[:] = np.random.default_rng(0).integers(1 << 62, size=tables)
+    network.votes[:] = np.arange(classes) >> np.arange(tables)[:, None] % math.ceil(math.log2(classes)) & 1
+    return network

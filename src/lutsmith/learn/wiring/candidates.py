@@ -11,7 +11,6 @@ from lutsmith.model.inputs import Inputs, Kind
 
 _TABLE_BITS = 2048  # thresholds on all the columns of a table, unless that leaves a column too few
 _LEVELS = (6, 255)
-_CATEGORY_BITS = 256
 _PAIRED_COLUMNS = 2000  # past this, finding correlated pairs costs more than it gives
 _PAIRS = 128
 _PAIR_LEVELS = 12
@@ -26,7 +25,7 @@ def candidate_bits(examples: Examples, sums: bool, rng: np.random.Generator) -> 
     """Thresholds on columns, tests for categories and missing values and, if `sums`, thresholds on differences."""
     inputs = examples.inputs
     sample = examples.sample_codes()
-    tests = equality_bits(inputs, sample, _CATEGORY_BITS)
+    tests = equality_bits(inputs, sample)
     never = Bits.on_columns([0], inputs.highest[:1] + 1)  # so that even constant data has a candidate
     if examples.image_shape is not None:
         return Bits.join(_image_bits(inputs, sample, examples.image_shape, sums, rng), tests, never)
@@ -39,7 +38,7 @@ def candidate_bits(examples: Examples, sums: bool, rng: np.random.Generator) -> 
     columns, thresholds = _thresholds(values, levels, inputs.high[numeric])
     parts = [Bits.on_columns(numeric[columns], thresholds), tests, never]
     if sums and 2 <= len(numeric) <= _PAIRED_COLUMNS:
-        parts.append(_pair_bits(sample, numeric[~inputs.optional[numeric]]))
+        parts.append(_pair_bits(sample, numeric[~inputs.optional[numeric] & (inputs.precisions[numeric] == 0)]))
     return Bits.join(*parts)
 
 

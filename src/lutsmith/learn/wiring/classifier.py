@@ -1,7 +1,7 @@
 """The estimator for learned wiring."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
@@ -11,9 +11,10 @@ from lutsmith.errors import LutsmithError
 from lutsmith.kernels.threads import thread_count
 from lutsmith.learn.checkpoint import checkpointed
 from lutsmith.learn.device import Device, check_device
-from lutsmith.learn.estimator import Count, TableClassifier
+from lutsmith.learn.estimator import ClassWeight, Count, Positive, TableClassifier
 from lutsmith.learn.examples import Examples
 from lutsmith.learn.progress import Progress
+from lutsmith.learn.wiring.augment import Augmentation
 from lutsmith.learn.wiring.budget import Budget, FlashBudget, LutBudget
 from lutsmith.learn.wiring.candidates import candidate_bits
 from lutsmith.learn.wiring.final import FinalTraining, Plan
@@ -22,13 +23,20 @@ from lutsmith.learn.wiring.pilots import Pilots
 from lutsmith.learn.wiring.trainer import Catalogue, Recipe
 from lutsmith.learn.wiring.tuning import Tuner, first_size, scheduled
 from lutsmith.limits import MAX_MODEL_BYTES
-from lutsmith.model.core import Model
+from lutsmith.model.bits import Bits
+from lutsmith.model.core import Firmware, Model
 from lutsmith.model.flash import check_mcu
+from lutsmith.model.frontend import WindowFrontend
+from lutsmith.model.inputs import Inputs
 from lutsmith.model.sizes import parse_size
+from lutsmith.model.windows import feature_inputs
 
 _FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
 _MOST_TABLES = 20_000
 _MOST_UNASKED_TABLES = 1024
+
+_Strength = Annotated[float, msgspec.Meta(ge=0, le=100)]
+_Rows = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -41,14 +49,20 @@ class LUTClassifier(TableClassifier):
     Parameters
     ----------
     table_size : bytes of table content, as a number or like "2KiB".
-    flash : bytes of tables, wires, thresholds and code in the exported C.
+    flash : bytes of all that the exported sketch calls: tables, wires, thresholds, conversion, labels and code.
+    floats : whether that sketch starts from floats. By default it does, unless that clearly costs accuracy.
     mcu : the one chip whose code `flash` counts. By default the model fits each of the chips that `profile` knows.
     luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
     class_weight : "balanced", or a weight for each label.
     effort : multiplies the number of sweeps of the final training.
     sharpness : how far the tables together can move a logit. Low values suit noisy data.
     augment : whether warps of images and jitter of rows are tried.
+    shift, slide, warp, flip, jitter, blend : give any of these to fix the augmentation. A strength of 1 is usual.
     differences : whether bits may compare two columns.
+    tables : how many to train, unless the budget allows fewer.
+    sweeps : passes over the tables in the final training.
+    batch_size : the rows that its first and its last sweep learn from.
+    calibration : the factor on training's logits that makes probabilities of them.
     frontend : how files become rows, for the model to carry. Its code counts towards `flash`.
     device : "cpu", or "cuda" to run the final training on an NVIDIA GPU.
     checkpoint : a folder in which a long fit saves its state. The same fit, started again, goes on from there.
@@ -61,13 +75,24 @@ class LUTClassifier(TableClassifier):
 
     table_size: str | int | None = None
     flash: str | int | None = None
+    floats: bool | None = None
     mcu: str | None = None
     luts: Count | None = None
-    class_weight: Literal["balanced"] | dict[Any, float] | None = None
+    class_weight: ClassWeight = None
     effort: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 1.0
     sharpness: Annotated[float, msgspec.Meta(ge=0.01, le=100)] | None = None
     augment: bool = True
+    shift: _Strength | None = None
+    slide: _Strength | None = None
+    warp: _Strength | None = None
+    flip: bool | None = None
+    jitter: _Strength | None = None
+    blend: _Strength | None = None
     differences: bool | None = None
+    tables: Annotated[int, msgspec.Meta(ge=1, le=_MOST_TABLES)] | None = None
+    sweeps: Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] | None = None
+    batch_size: tuple[_Rows, _Rows] | None = None
+    calibration: Positive | None = None
     frontend: Any = None
     device: Device = "cpu"
     checkpoint: Any = None
@@ -80,8 +105,9 @@ class LUTClassifier(TableClassifier):
 
         Rows that share a value of `groups` stay together whenever rows are held back for validation.
         """
-        self._chosen: Plan | None = None
-        return self._fit(X, y, sample_weight, groups)
+        with self._all_or_nothing():
+            self._chosen: Plan | None = None
+            return self._fit(X, y, sample_weight, groups)
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn afresh from other rows of the same kind, with the settings that the last `fit` chose."""
@@ -93,8 +119,9 @@ class LUTClassifier(TableClassifier):
         check_device(self.device)
         if self.mcu is not None:
             check_mcu(self.mcu)
-            if self.flash is None:
-                raise LutsmithError("mcu only says how a flash budget is counted; give flash too")
+        for name in ("mcu", "floats"):
+            if getattr(self, name) is not None and self.flash is None:
+                raise LutsmithError(f"{name} only says how a flash budget is counted; give flash too")
         limits = self._limits()
         if len(limits) > 1:
             raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
@@ -103,18 +130,34 @@ class LUTClassifier(TableClassifier):
         given = {Budget: self.table_size, FlashBudget: self.flash, LutBudget: self.luts}
         return {kind: parse_size(limit) for kind, limit in given.items() if limit is not None}
 
+    def _inputs(self, X: Any) -> Inputs:
+        """Converting a window's features would take more flash than many tables do."""
+        if not isinstance(self.frontend, WindowFrontend):
+            return super()._inputs(X)
+        return replace(super()._inputs(X), single=False) if self.flash is None else feature_inputs(self.frontend)
+
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Model:
+        # Apart, so that the final training is the same whether its settings were searched for or given.
+        sampling, tuning = rng.spawn(2)
         with checkpointed(self, examples, rng) as checkpoint:
-            kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
-            budget = kind(limit, examples, self.frontend, self.mcu)
-            catalogue = Catalogue(candidate_bits(examples, self.differences is not False, rng), budget)
-            budget.check(catalogue.bits)
             saved = checkpoint.resume()
-            self._chosen = Plan.of(saved) if saved else self._chosen or self._plan(catalogue, rng, progress)
-            training = FinalTraining(catalogue, self._chosen, self._device(), rng)
+            plan = Plan.of(saved) if saved else self._chosen
+            bits = candidate_bits(examples, self.differences is not False, sampling)
+            self._chosen = plan = plan or self._plan(bits, examples, tuning, progress)
+            catalogue = Catalogue(bits, self._budget(examples, plan.floats).settled(bits))
+            training = FinalTraining(catalogue, plan, self._device(), rng)
             if saved is not None:
                 training.restore(saved)
-            return training.run(progress, checkpoint)
+            model = training.run(progress, checkpoint)
+        settings = self._settings(plan.settings() | {"effort": None})
+        return replace(model, training=msgspec.structs.replace(model.training, settings=settings))
+
+    def _budget(self, examples: Examples, floats: bool | None) -> Budget:
+        kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
+        if kind is not FlashBudget:
+            return kind(limit, examples, self.frontend)
+        firmware = Firmware(mcu=self.mcu and check_mcu(self.mcu), flash=limit)  # type: ignore[arg-type]
+        return FlashBudget(limit, examples, self.frontend, firmware, floats)
 
     def _device(self) -> OnCpu:
         if self.device == "cpu":
@@ -123,26 +166,48 @@ class LUTClassifier(TableClassifier):
 
         return OnCard()
 
-    def _plan(self, catalogue: Catalogue, rng: np.random.Generator, progress: Progress) -> Plan:
-        budget, examples, sized = catalogue.budget, catalogue.budget.examples, bool(self._limits())
+    def _plan(self, bits: Bits, examples: Examples, rng: np.random.Generator, progress: Progress) -> Plan:
+        budget = self._budget(examples, self.floats).settled(bits)
+        catalogue, floats = Catalogue(bits, budget), getattr(budget, "floats", None)
+        sized = bool(self._limits() or self.tables)
         # Past about a table for each row, more tables learn nothing more.
-        most = min(_MOST_TABLES if sized else _MOST_UNASKED_TABLES, max(len(examples), 256), budget.first_guess())
-        tables = most if sized else min(most, first_size(examples))
+        useful = self.tables or min(_MOST_TABLES if sized else _MOST_UNASKED_TABLES, max(len(examples), 256))
+        most = min(useful, budget.first_guess())
+        strengths = {field.name: getattr(self, field.name) for field in fields(Augmentation)}
+        strengths = {name: value for name, value in strengths.items() if value is not None}
         has_sums = len(catalogue.plain) < len(catalogue.bits)
-        start = Recipe(tables, float(self.sharpness or 4.0), differences=has_sums)
-        if len(examples) < _FEWEST_TUNING_ROWS:
-            untuned = replace(start, sharpness=float(self.sharpness or 2.0))
-            return Plan(scheduled(untuned, examples, thorough=False), 1.0, False)
+        has_sums = has_sums and bool(self.differences or budget.affords_sums(catalogue.bits))
+        tables = most if sized else min(most, first_size(examples))
+        start = Recipe(tables, float(self.sharpness or 4.0), _checked(Augmentation(**strengths), examples), has_sums)
         # Pilots are too short to get the good of an image's many differences, so they only judge those that cost.
         free = budget.predictable and examples.image_shape is not None
         settled = {
             "sharpness": self.sharpness,
-            "augmentation": not self.augment,
+            "augmentation": strengths or not self.augment,
             "differences": self.differences or free or not has_sums,
         }
-        pilots = Pilots(catalogue, rng, thread_count(self.n_jobs), progress)
-        tuner = Tuner(pilots, examples, start, {name for name, given in settled.items() if given})
-        tuner.tune()
-        if not sized:
-            tuner.choose_size(2 * budget.fewest_tables, most)
-        return Plan(tuner.final_recipe(self.effort), tuner.best.confidence, sized and most == budget.first_guess())
+        if len(examples) < _FEWEST_TUNING_ROWS:
+            recipe, confidence = scheduled(replace(start, sharpness=float(self.sharpness or 2.0)), examples, False), 1.0
+        elif all([*settled.values(), sized, self.sweeps, self.calibration]):
+            recipe, confidence = scheduled(start, examples, thorough=True), 1.0
+        else:
+            pilots = Pilots(catalogue, rng, thread_count(self.n_jobs), progress)
+            tuner = Tuner(pilots, examples, start, {name for name, given in settled.items() if given})
+            tuner.tune()
+            if not sized:
+                tuner.choose_size(2 * budget.fewest_tables, most)
+            if floats and self.floats is None:
+                more = min(useful, self._budget(examples, floats=False).settled(bits).first_guess())
+                floats = not tuner.grow_if_clearly_better(more)
+            recipe, confidence = tuner.final_recipe(self.effort), tuner.best.confidence
+        first, last = self.batch_size or recipe.rows
+        recipe = replace(recipe, sweeps=self.sweeps or recipe.sweeps, rows=(first, last))
+        return Plan(recipe, self.calibration or confidence, floats)
+
+
+def _checked(augmentation: Augmentation, examples: Examples) -> Augmentation:
+    for_images = examples.image_shape is not None
+    for name, strength in asdict(augmentation).items():
+        if strength and (name in ("jitter", "blend")) == for_images:
+            raise LutsmithError(f"{name} is for {'tabular data' if for_images else 'images'}; leave it out")
+    return augmentation

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -28,7 +29,22 @@ class Plan(msgspec.Struct):
 
     recipe: Recipe
     confidence: float  # the factor on training's logits that calibrates them
-    fills_budget: bool  # whether the recipe's number of tables is only a guess at how many fit
+    floats: bool | None = None  # under a flash budget: whether the sketch starts from floats
+
+    def settings(self) -> dict[str, Any]:
+        """As the estimator's parameters."""
+        recipe = self.recipe
+        strengths = {name: value for name, value in asdict(recipe.augmentation).items() if value}
+        return strengths | {
+            "augment": bool(strengths),
+            "sharpness": recipe.sharpness,
+            "differences": recipe.differences,
+            "tables": recipe.tables,
+            "sweeps": recipe.sweeps,
+            "batch_size": recipe.rows,
+            "calibration": self.confidence,
+            "floats": self.floats,
+        }
 
     @classmethod
     def of(cls, state: State) -> Plan:
@@ -60,7 +76,9 @@ class FinalTraining:
 
     def run(self, progress: Progress, checkpoint: Checkpoint) -> Model:
         recipe, trainer = self._plan.recipe, self._trainer
-        resizes = {int(stage * recipe.sweeps) for stage in _RESIZES if self._plan.fills_budget}
+        # A number of tables that the budget set is only a guess at how many fit.
+        fills_budget = recipe.tables >= self._budget.first_guess()
+        resizes = {int(stage * recipe.sweeps) for stage in _RESIZES if fills_budget}
         progress.stage("training", recipe.sweeps - len(self._losses))
         for sweep in range(len(self._losses), recipe.sweeps):
             checkpoint.offer(self._state)
@@ -76,12 +94,10 @@ class FinalTraining:
                 self._resize(max(self._budget.fewest_tables, count))
         while self._shrink():
             self._polish()
-        settings = {"sharpness": recipe.sharpness, "sweeps": recipe.sweeps, "differences": recipe.differences}
-        settings |= {name: value for name, value in asdict(recipe.augmentation).items() if value}
         return replace(
             self._budget.model(trainer.network),
             logit_scale=trainer.scale * self._plan.confidence,
-            training=Training(settings=settings, losses=tuple(self._losses)),
+            training=Training(losses=tuple(self._losses)),
         )
 
     def _polish(self) -> None:

@@ -1,7 +1,7 @@
 """Short trainings that are scored on rows they did not see."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lutsmith.learn.wiring.augment import Augmenter
 from lutsmith.learn.wiring.on_cpu import OnCpu
 from lutsmith.learn.wiring.trainer import Catalogue, Recipe, Trainer
 from lutsmith.model.arrays import Array
+from lutsmith.splits.folds import NEVER_HELD
 
 _FOLDS = 5
 _ENOUGH_ROWS = 1_200  # further folds are used until this many rows are held out
@@ -93,11 +94,10 @@ class Pilots:
 
 
 def _folds(examples: Examples, rng: np.random.Generator) -> list[tuple[Examples, Examples]]:
-    if len(np.unique(examples.groups)) < 2:
-        examples = replace(examples, groups=np.arange(len(examples)))
     count = max(_FOLDS, len(examples) // max(_ENOUGH_ROWS, _MOST_CELLS // examples.classes))
     folds = examples.folds(count, rng)
-    sizes = np.bincount(folds)
+    if not len(sizes := np.bincount(folds[folds != NEVER_HELD])):
+        return [(examples, examples)]  # every class is one row
     used = min(len(sizes), 1 + int(np.searchsorted(np.cumsum(sizes), _ENOUGH_ROWS)))
     return [(examples.take(folds != fold), examples.take(folds == fold)) for fold in range(used)]
 

@@ -19,6 +19,7 @@ _MOST_POOL_ROWS = 128_000
 _FEW_ROWS = 1_000
 _JITTER_COLUMNS = 256  # in wider rows, even the nearest neighbours are far
 _SHARPNESS = (0.25, 32.0)
+_NOTABLY_MORE, _NOTABLE_MISTAKES = 1.15, 0.015
 _NEGLIGIBLE_LOSS, _NEGLIGIBLE_SHARE = 0.02, 0.02
 
 
@@ -87,6 +88,18 @@ class Tuner:
             self.best, self._recipe = smaller, smaller.recipe
             leader = min(leader, smaller, key=lambda pilot: pilot.loss)
         self._tables = self._recipe.tables
+
+    def grow_if_clearly_better(self, tables: int) -> bool:
+        """Take so many tables if they make fewer mistakes, beyond noise and by enough to matter."""
+        if not _NOTABLY_MORE * self._tables <= tables <= _LARGE_PILOT:
+            return False
+        self._try([])
+        larger = min(self._pilots.run(self._resized(tables), self._share), key=lambda pilot: pilot.loss)
+        saved = np.average(self.best.mistakes - larger.mistakes, weights=larger.weights)
+        if saved <= _NOTABLE_MISTAKES or larger.lead(self.best) <= 2:
+            return False
+        self.best, self._recipe, self._tables = larger, larger.recipe, tables
+        return True
 
     def final_recipe(self, effort: float) -> Recipe:
         """Long training is better unless the rows are few and noisy, where stopping early is what regularises."""

@@ -9,6 +9,7 @@ from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.packing.banks import OwnedLuts, PackedBank, SharedLuts, pack_bank
 from lutsmith.model.packing.bits import PackedTests, Slots, pack_tests
 from lutsmith.model.packing.fields import Number, narrowest_type
+from lutsmith.model.windows import feature_inputs
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,12 @@ def input_type(model: Model) -> np.dtype:
 def features_are_codes(model: Model) -> bool:
     """Whether the model reads sensor windows, and its bits come out the same on their unconverted features."""
     inputs, bits = model.inputs, model.bits
-    if not isinstance(model.frontend, WindowFrontend) or inputs.exponents.any() or inputs.offsets.any():
+    changes = inputs.exponents.any() or inputs.offsets.any() or inputs.is_companded
+    if not isinstance(model.frontend, WindowFrontend) or changes:
         return False
+    every = feature_inputs(model.frontend)
+    if (inputs.low <= every.low).all() and (inputs.high >= every.high).all():
+        return True
     low, high = inputs.low[bits.columns[:, 0]], inputs.high[bits.columns[:, 0]]
     inside = (low < bits.constants) & (bits.constants + bits.equals <= high)
     return bool(inside.all() and not bits.signs[:, 1:].any())

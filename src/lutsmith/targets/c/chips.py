@@ -9,8 +9,9 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.core import Model
-from lutsmith.model.flash import check_mcu
+from lutsmith.model.flash import check_mcu, converts_floats
 from lutsmith.model.packing.layout import lay_out
+from lutsmith.targets.c.emit import render, window_of
 from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
 from lutsmith.targets.programs import find_program, run_program
 
@@ -20,7 +21,8 @@ _NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve o
 _ARM_SCRIPT = """
 SECTIONS {
     .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
-    .data 0x20000000 (NOLOAD) : { *(.data*) *(.bss*) __heap_start = .; }
+    .data 0x20000000 : { *(.data*) }
+    .bss : { *(.bss*) __heap_start = .; }
 }
 """
 _AVR_REQUESTS = '.section .progmem.data, "a"\n.global requests\nrequests: .incbin "requests.bin"\n.byte 0\n'
@@ -83,9 +85,19 @@ def compile_objects(chip: Chip, sources: list[Path], work: Path) -> list[str]:
 def linked_size(chip: Chip, objects: list[str], entries: list[str], work: Path) -> tuple[int, int]:
     """Bytes of flash and of static RAM for some functions and all they use, compiler routines included."""
     roots = [f"-Wl,-e,{entries[0]}", *(f"-Wl,-u,{entry}" for entry in entries)]
-    command = [*chip.compiler(), "-nostdlib", *roots, *objects, "-lgcc", "-o", "alone.elf"]
+    command = [*chip.compiler(), "-nostdlib", *roots, *objects, "-lgcc", *["-lm"] * (not chip.board), "-o", "alone.elf"]
     run_program(command + _arm_script(chip, work), work, f"linking for {chip.name}")
     return _size(chip, "alone.elf", work)
+
+
+def sketch_size(chip: Chip, sources: Path, objects: list[str], model: Model, prefix: str, work: Path) -> int:
+    """Bytes of flash for all that the generated sketch calls, and for `predict_float` if that starts from floats."""
+    window = window_of(model)
+    (work / "calls.c").write_text(render("calls.c", {"p": prefix, "window": window}))
+    run_program([*chip.compiler(), "-iquote", sources, "-c", "calls.c"], work, f"compiling for {chip.name}")
+    converters = [f"{prefix}_sample"] if window else [f"{prefix}_encode", f"{prefix}_predict_float"]
+    entries = ["call_predict", *["call_label"] * model.firmware.labels, *converters * converts_floats(model)]
+    return linked_size(chip, ["calls.o", *objects], entries, work)[0]
 
 
 def ask_chip(

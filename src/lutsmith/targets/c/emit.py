@@ -4,11 +4,9 @@ import textwrap
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from lutsmith.model.core import Model
-from lutsmith.model.frontend import SAMPLE_RANGE, WINDOW_FEATURES, AudioFrontend, WindowFrontend
-from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model.flash import converts_floats, finer_than_floats
+from lutsmith.model.frontend import WINDOW_FEATURES, AudioFrontend, WindowFrontend
 from lutsmith.model.packing.bits import FLAGS
 from lutsmith.model.packing.fields import Number, whole_bytes
 from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out
@@ -17,6 +15,7 @@ from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
 from lutsmith.targets.c.columns import describe_columns
 from lutsmith.targets.c.lanes import plan_lanes
+from lutsmith.targets.rules import COMPANDING
 from lutsmith.targets.text import identifiers, templates
 
 TEMPLATES = templates("lutsmith.targets.c")
@@ -25,7 +24,9 @@ TEMPLATES.globals |= {
     "whole_bytes": whole_bytes,
     "plan_lanes": plan_lanes,
     "FLAGS": FLAGS,
+    "COMPANDING": COMPANDING,
 }
+TEMPLATES.filters["literal"] = syntax.literal
 
 
 def emit_c(model: Model, options: Options) -> dict[str, str]:
@@ -49,14 +50,6 @@ def window_of(model: Model) -> WindowFrontend | None:
     return model.frontend if isinstance(model.frontend, WindowFrontend) else None
 
 
-def sample_inputs(window: WindowFrontend) -> Inputs:
-    """A reading becomes a sample by the same rule that makes it a code."""
-    zeros = np.zeros(len(window.channels), np.int64)
-    low, high = (zeros + end for end in SAMPLE_RANGE)
-    exponents, offsets = np.array(window.exponents), np.array(window.offsets)
-    return Inputs(zeros + Kind.REAL, exponents, offsets, low, high, zeros, zeros.shape)
-
-
 def _context(model: Model, options: Options) -> dict[str, Any]:
     window = window_of(model)
     steps = model.frontend.recipe() if model.frontend else []
@@ -64,7 +57,10 @@ def _context(model: Model, options: Options) -> dict[str, Any]:
         "p": options.prefix,
         "P": options.prefix.upper(),
         "inputs": model.inputs,
-        "columns": describe_columns(model.inputs),
+        "columns": describe_columns(model),
+        "firmware": model.firmware,
+        "floats": converts_floats(model),
+        "needs_doubles": bool(finer_than_floats(model)),
         "classes": len(model.labels),
         "labels": list(zip(identifiers(model.labels), model.labels, strict=True)),
         "window": window,
@@ -75,8 +71,8 @@ def _context(model: Model, options: Options) -> dict[str, Any]:
 
 
 def _sources(model: Model, context: dict[str, Any]) -> dict[str, str]:
-    layout, recipes, window = lay_out(model), pack_recipes(model.inputs), context["window"]
-    samples = pack_recipes(sample_inputs(window)) if window else None
+    layout, recipes, window = lay_out(model), pack_recipes(model.inputs, model.is_read), context["window"]
+    samples = pack_recipes(window.sample_inputs()) if window else None
     prefix = context["p"]
     return {
         f"{prefix}.h": render("model.h", context, layout=layout, logit_scale=model.logit_scale),
@@ -91,6 +87,7 @@ def _sources(model: Model, context: dict[str, Any]) -> dict[str, str]:
         f"{prefix}_encode.c": render(
             "encode.c",
             context,
+            layout=layout,
             recipes=recipes,
             samples=samples,
             features_are_codes=features_are_codes(model),
@@ -110,7 +107,7 @@ def _numbers(layout: Layout) -> list[Number]:
 
 
 def _recipe_numbers(recipes: Recipes) -> list[Number]:
-    return [*recipes.fields.values(), recipes.blank]
+    return [*recipes.fields.values(), recipes.key or Number(0)]
 
 
 def _long_reads(numbers: list[Number]) -> list[int]:

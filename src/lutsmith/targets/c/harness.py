@@ -16,9 +16,10 @@ from lutsmith.targets.c.emit import render
 #   codes     the inputs' codes      -> class, timer ticks, stack bytes, scores
 #   window    a window's samples     -> the same
 #   floats    the inputs' readings   -> class, codes
+#   doubles   the same
 #   integers  the inputs' readings   -> codes
-#   readings  the channels' readings -> samples
-RequestKind = Literal["codes", "window", "floats", "integers", "readings"]
+#   readings  the channels' readings -> samples, from each of the two functions
+RequestKind = Literal["codes", "window", "floats", "doubles", "integers", "readings"]
 Rows = Mapping[RequestKind, Array]
 
 CLASS, TICKS, STACK, SCORES = 0, 1, 2, slice(3, None)
@@ -39,7 +40,12 @@ def write_harness(work: Path, prefix: str, requests: Rows, board: str, **setting
 
 def request_bytes(model: Model, requests: Rows) -> list[Array]:
     """For each kind, `[rows, bytes]`: the kind's number and then the row."""
-    types: dict[str, Any] = {"codes": input_type(model), "window": np.int16, "integers": np.int64}
+    types: dict[str, Any] = {
+        "codes": input_type(model),
+        "window": np.int16,
+        "doubles": np.float64,
+        "integers": np.int64,
+    }
     messages = []
     for number, (kind, rows) in enumerate(requests.items(), 1):
         stored = np.ascontiguousarray(rows, types.get(kind, np.float32)).reshape(len(rows), -1).view(np.uint8)
@@ -49,9 +55,9 @@ def request_bytes(model: Model, requests: Rows) -> list[Array]:
 
 def parse_replies(model: Model, requests: Rows, replies: bytes) -> Rows:
     scored = SCORES.start + len(model.labels)
-    widths = [
-        scored if kind in ("codes", "window") else rows.shape[1] + (kind == "floats") for kind, rows in requests.items()
-    ]
+    inputs = len(model.inputs)
+    known = {"codes": scored, "window": scored, "floats": 1 + inputs, "doubles": 1 + inputs, "integers": inputs}
+    widths = [known.get(kind, 2 * rows.shape[1]) for kind, rows in requests.items()]
     sizes = [len(rows) * width for rows, width in zip(requests.values(), widths, strict=True)]
     if len(replies) != 4 * sum(sizes):
         raise Mismatch("the exported code stopped before it had answered every row; delete it and export again")

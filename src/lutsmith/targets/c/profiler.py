@@ -13,7 +13,7 @@ from lutsmith.model.arrays import Array
 from lutsmith.model.convert import to_codes
 from lutsmith.model.packing.layout import lay_out
 from lutsmith.model.windows import window_features
-from lutsmith.targets.c.chips import ask_chip, check_fit, compile_objects, find_chip, linked_size
+from lutsmith.targets.c.chips import ask_chip, check_fit, compile_objects, find_chip, linked_size, sketch_size
 from lutsmith.targets.c.emit import window_of
 from lutsmith.targets.c.harness import STACK, TICKS, RequestKind, as_answers, source_files, source_folder
 from lutsmith.targets.c.readings import probe_windows
@@ -26,6 +26,7 @@ class Profile:
     mcu: str
     flash_bytes: int  # tables, wires, thresholds and code
     float_entry_bytes: int  # more flash, if the firmware starts from floats
+    sketch_bytes: int  # all that the generated sketch calls, which is what a flash budget counts
     ram_bytes: int  # the stack, and the caller's inputs and scores
     stack_bytes: int
     cycles: int  # of the slowest row
@@ -59,6 +60,7 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
         objects = compile_objects(chip, source_files(sources, prefix), work)
         flash, static_ram = linked_size(chip, objects, entries[:1], work)
         with_floats, _ = linked_size(chip, objects, entries, work)
+        in_sketch = sketch_size(chip, sources, objects, model, prefix, work)
         replies = ask_chip(chip, sources, objects, model, prefix, requests, work)
     answered = np.concatenate(list(replies.values()))
     check_answers(model, batches, as_answers(answered, f"the {chip.name}"))
@@ -72,6 +74,7 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
         mcu=chip.name,
         flash_bytes=flash,
         float_entry_bytes=with_floats - flash,
+        sketch_bytes=in_sketch,
         ram_bytes=static_ram + stack + buffers,
         stack_bytes=stack,
         cycles=round(counts.max()),

@@ -1,102 +1,136 @@
-"""Checks of the entry points that start from readings: floats, whole numbers and windows of samples."""
+"""Checks of the entry points that start from readings: floats, doubles, whole numbers and windows of samples.
+
+Each gets the user's own readings, as they are, and then made-up ones that are hard to round.
+"""
 
 import numpy as np
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import from_codes, to_codes
+from lutsmith.model.convert import to_codes_of_readings
 from lutsmith.model.core import Model
 from lutsmith.model.frontend import SAMPLE_RANGE, WINDOW_FEATURES, WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.windows import to_samples, window_features
-from lutsmith.targets.base import Mismatch
-from lutsmith.targets.c.emit import sample_inputs, window_of
+from lutsmith.model.windows import cut_windows, to_samples, window_features
+from lutsmith.notes import listed
+from lutsmith.targets.base import Given, Mismatch
+from lutsmith.targets.c.emit import window_of
 from lutsmith.targets.c.harness import CLASS, RequestKind, Rows, as_answers
 from lutsmith.targets.verifier import check_answers
 
 _MOST_CELLS = 1 << 18
+_MOST_GIVEN_CELLS = 1 << 23
 _ODD_FLOATS = np.array([np.nan, np.inf, 0, 1e-45, 1.1754944e-38, 0.5, 0.7, 1.5, 2.5, 1e30, 3.4028235e38])
+_FUNCTIONS: dict[RequestKind, str] = {"floats": "encode", "doubles": "encode_double", "integers": "encode_int"}
 
 
-def reading_requests(model: Model, codes: Array, count: int) -> Rows:
-    """About `count` rows for each entry point, made around the given codes."""
-    rng = np.random.default_rng(0)
-    count = max(4, min(count, _MOST_CELLS // len(model.inputs)))
-    codes = codes[rng.integers(len(codes), size=count)]
-    floats = _floats(model.inputs, codes, rng)
-    # Above 2^53, Python would round a whole number to a float64 before it converts it.
-    whole = np.nan_to_num(_values(model.inputs, codes)).clip(-(2**53) + 2, 2**53 - 2).astype(np.int64)
-    integers = whole + rng.integers(-1, 2, codes.shape)
-    integers[:4] = np.array([[0], [-1], [2**53], [-(2**53)]])
-    requests: dict[RequestKind, Array] = {"floats": floats, "integers": integers}
-    if window := window_of(model):
-        requests["window"] = probe_windows(model, window, count)
-        samples = rng.integers(*SAMPLE_RANGE, (count, len(window.channels)), endpoint=True)
-        requests["readings"] = _floats(sample_inputs(window), samples, rng)
-    return requests
+class ReadingChecks:
+    """`requests` has about `count` made-up rows for each entry point, around the given codes."""
 
+    def __init__(self, model: Model, codes: Array, count: int, given: Given | None = None) -> None:
+        inputs, rng = model.inputs, np.random.default_rng(0)
+        self._model, self._window = model, window_of(model)
+        count = max(4, min(count, _MOST_CELLS // len(inputs)))
+        codes = codes[rng.integers(len(codes), size=count)]
+        own = np.empty((0, len(inputs))) if given is None else given.readings
+        self._own = own[:: max(1, -(-own.size // _MOST_GIVEN_CELLS))].astype(np.float64)
+        doubles = np.concatenate([self._own, _hard_readings(inputs, codes, rng, np.float64)])
+        # Above 2^53, Python would round a whole number to a float64 before it converts it.
+        integers = np.nan_to_num(doubles).clip(-(2**53), 2**53).astype(np.int64)
+        integers[-4:] = np.array([[0], [-1], [2**53], [-(2**53)]])
+        floats = np.concatenate([_as_floats(self._own), _hard_readings(inputs, codes, rng, np.float32)])
+        self.requests: dict[RequestKind, Array] = {"floats": floats, "doubles": doubles, "integers": integers}
+        if window := self._window:
+            recordings = [] if given is None else list(given.recordings)
+            self._recorded = np.concatenate([np.empty((0, len(window.channels))), *recordings])
+            samples = rng.integers(*SAMPLE_RANGE, (count, len(window.channels)), endpoint=True)
+            made_up = _hard_readings(window.sample_inputs(), samples, rng, np.float32)
+            made_up[0] = np.nan if window.blank else 0
+            self.requests["readings"] = np.concatenate([made_up, _as_floats(self._recorded)])
+            windows = [cut_windows(window, to_samples(window, readings)) for readings in recordings]
+            step = max(1, -(-sum(some.size for some in windows) // _MOST_GIVEN_CELLS))
+            own_windows = [some[::step] for some in windows]
+            self.requests["window"] = np.concatenate([*own_windows, probe_windows(model, window, count)])
 
-def check_readings(model: Model, requests: Rows, replies: Rows, tool: str) -> tuple[str, ...]:
-    """Raise `Mismatch`, or say what was checked."""
-    rows = _as_rows(model.inputs, requests["floats"])
-    _same(replies["floats"][:, 1:], to_codes(model.inputs, rows), requests["floats"], "encode")
-    if wrong := np.count_nonzero(replies["floats"][:, CLASS] != model.winners(rows)):
-        raise Mismatch(
-            f"the exported code differs from the model on {wrong:,} of {len(rows):,} rows of floats; "
-            "delete it and export again"
-        )
-    codes = to_codes(model.inputs, _as_rows(model.inputs, requests["integers"]))
-    _same(replies["integers"], codes, requests["integers"], "encode_int")
-    notes = [f"The float and integer entry points convert {len(rows):,} rows each as Python does."]
-    if window := window_of(model):
-        readings = requests["readings"]
-        samples = np.where(np.isnan(readings), 0, to_samples(window, np.where(np.isnan(readings), 0, readings)))
-        _same(replies["readings"], samples, readings, "sample")
-        check_answers(model, [window_features(window, requests["window"])], as_answers(replies["window"], tool))
-        notes.append(f"The window entry point gives the model's scores for {len(replies['window']):,} windows.")
-    return tuple(notes)
+    def check(self, replies: Rows, tool: str) -> tuple[str, ...]:
+        """Raise `Mismatch`, or say what was checked."""
+        model, own = self._model, len(self._own)
+        kinds = [kind for kind in _FUNCTIONS if kind in replies]
+        for kind in kinds:
+            readings, found = self.requests[kind], replies[kind][:, -len(model.inputs) :]
+            codes = _codes(model.inputs, readings)
+            _same(np.where(model.is_read, found, codes), codes, readings, _FUNCTIONS[kind])
+            if kind != "integers" and (wrong := (replies[kind][:, CLASS] != model.compiled.winners(codes, 1)).sum()):
+                raise Mismatch(
+                    f"the exported code differs from the model on {wrong:,} of {len(codes):,} rows of {kind}; "
+                    "delete it and export again"
+                )
+        yours = f", {own:,} of them yours," if own else ""
+        notes = [
+            f"The entry points for floats, doubles and integers convert {len(codes):,} rows{yours} as Python does."
+        ]
+        if self._window:
+            return (*notes, *self._check_windows(self._window, replies, tool))
+        exact, rounded = (_codes(model.inputs, readings) for readings in (self._own, _as_floats(self._own)))
+        if changed := (model.compiled.scores(exact, 1) != model.compiled.scores(rounded, 1)).any(axis=1).sum():
+            names = model.inputs.names_where(model.is_read & (exact != rounded).any(axis=0))
+            notes.append(
+                f"But a float cannot hold your readings of {listed(names)}, so {changed:,} of your rows get other "
+                "scores from floats. Give those as doubles, integers or codes."
+            )
+        return tuple(notes)
+
+    def _check_windows(self, window: WindowFrontend, replies: Rows, tool: str) -> list[str]:
+        readings, recorded = self.requests["readings"], self._recorded
+        for found, function in zip(np.hsplit(replies["readings"], 2), ("sample", "sample_after"), strict=True):
+            _same(found, to_samples(window, readings), readings, function)
+        features = window_features(window, self.requests["window"])
+        check_answers(self._model, [features], as_answers(replies["window"], tool))
+        yours = f", {len(recorded):,} of them yours" if len(recorded) else ""
+        notes = [f"So do those for samples, on {len(readings):,} readings{yours}, and {len(features):,} windows."]
+        if changed := (to_samples(window, recorded) != to_samples(window, _as_floats(recorded))).sum():
+            notes.append(f"But a float cannot hold {changed:,} of your readings, which then give other samples.")
+        return notes
 
 
 def probe_windows(model: Model, window: WindowFrontend, count: int) -> Array:
-    """Samples, `[windows, length, channels]`: extremes, and signals of the sizes that the model has seen."""
+    """Samples, `[windows, length, channels]`: extremes, and signals of the sizes that the model tells apart."""
     rng, channels = np.random.default_rng(0), len(window.channels)
     count = max(4, min(count, 4 * _MOST_CELLS // (window.length * channels)))
     shape = (count, window.length, channels)
     inputs = model.inputs
-    ends = _values(inputs, np.array([inputs.low, inputs.high])).reshape(2, -1, len(WINDOW_FEATURES))
+    ends = inputs.readings(np.array([inputs.low, inputs.high])).reshape(2, -1, len(WINDOW_FEATURES))
     least = ends[0, :channels, list(WINDOW_FEATURES).index("min")].clip(*SAMPLE_RANGE)
     most = ends[1, :channels, list(WINDOW_FEATURES).index("max")].clip(*SAMPLE_RANGE)
     phases = np.cumsum(rng.random(shape) * rng.random((count, 1, channels)) ** 2 * 6, axis=1)
     swing = 2.0 ** rng.uniform(-10, 0, (count, 1, 1)) * rng.uniform(0.5, 1, (count, 1, channels))
     signals = least + (most - least) * (rng.random((count, 1, channels)) + swing * np.sin(phases))
+    signals[::2] *= 2.0 ** rng.uniform(-8, 0, (len(signals[::2]), 1, 1))
     signals[0], signals[1] = SAMPLE_RANGE
     signals[2] = np.resize(SAMPLE_RANGE, window.length)[:, None]
     signals[3] = rng.integers(*SAMPLE_RANGE, shape[1:])
     return signals.clip(*SAMPLE_RANGE).astype(np.int16)
 
 
-def _values(inputs: Inputs, codes: Array) -> Array:
-    return np.ldexp((codes + inputs.offsets).astype(np.float64), -inputs.exponents.astype(np.int32))
-
-
-def _floats(inputs: Inputs, codes: Array, rng: np.random.Generator) -> Array:
-    """Floats on, beside and halfway between the codes, with odd values and random bit patterns among them."""
+def _as_floats(readings: Array) -> Array:
     with np.errstate(over="ignore"):
-        floats = _values(inputs, codes + rng.integers(-1, 2, codes.shape) / 2).astype(np.float32)
-        floats = np.nextafter(floats, floats * rng.integers(3, size=codes.shape).astype(np.float32).clip(0.5))
-    odd = rng.choice(np.append(_ODD_FLOATS, -_ODD_FLOATS), codes.shape).astype(np.float32)
-    patterns = rng.integers(2**32, size=codes.shape, dtype=np.uint32).view(np.float32)
+        return readings.astype(np.float32)
+
+
+def _hard_readings(inputs: Inputs, codes: Array, rng: np.random.Generator, real: type[np.floating]) -> Array:
+    """Readings on, beside and halfway between the codes, with odd values and random bit patterns among them."""
+    with np.errstate(over="ignore"):
+        near = inputs.readings(codes + rng.integers(-1, 2, codes.shape) / 2).astype(real)
+        near = np.nextafter(near, near * rng.integers(3, size=codes.shape).astype(real).clip(0.5))
+    odd = rng.choice(np.append(_ODD_FLOATS, -_ODD_FLOATS), codes.shape).astype(real)
+    patterns = np.frombuffer(rng.bytes(near.nbytes), real).reshape(codes.shape).copy()
     patterns[np.isnan(patterns)] = np.nan  # NumPy warns of signalling ones
-    return np.choose(rng.choice(3, codes.shape, p=[0.8, 0.1, 0.1]), [floats, odd, patterns])
+    return np.choose(rng.choice(3, codes.shape, p=[0.8, 0.1, 0.1]), [near, odd, patterns])
 
 
-def _as_rows(inputs: Inputs, readings: Array) -> Array:
-    """The readings as Python takes them, which is with the names of categories in place of their numbers."""
-    if not inputs.categories:
-        return readings
-    numbers = np.rint(readings.astype(np.float64))
-    codes = np.where((numbers >= 0) & (numbers < inputs.high), numbers, inputs.high)
-    named = from_codes(inputs, np.where(np.isnan(numbers), inputs.blank, codes).astype(np.int64))
-    return np.where(inputs.kinds == Kind.CATEGORY, named, readings.astype(np.float64))
+def _codes(inputs: Inputs, readings: Array) -> Array:
+    """In C a category is a number, and any number that stands for none is an unseen one."""
+    unseen = (inputs.kinds == Kind.CATEGORY) & (np.where(inputs.single, _as_floats(readings), readings) < -0.5)
+    return to_codes_of_readings(inputs, np.where(unseen, inputs.high, readings))
 
 
 def _same(found: Array, expected: Array, readings: Array, function: str) -> None:

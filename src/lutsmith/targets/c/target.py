@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
 from lutsmith.model.core import Model
-from lutsmith.targets.base import Answers, Options, Target
+from lutsmith.targets.base import Answers, Given, Options, Target
 from lutsmith.targets.c.emit import emit_arduino, emit_c
 from lutsmith.targets.c.harness import (
     Rows,
@@ -20,7 +20,7 @@ from lutsmith.targets.c.harness import (
     source_folder,
     write_harness,
 )
-from lutsmith.targets.c.readings import check_readings, reading_requests
+from lutsmith.targets.c.readings import ReadingChecks
 from lutsmith.targets.programs import find_program, run_program
 
 _READING_ROWS = 1024
@@ -52,13 +52,15 @@ def _steps(model: Model) -> int:
     return len(model.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in model.banks)
 
 
-def _run(target: str, folder: Path, model: Model, options: Options, codes: Array, **settings: object) -> Answers:
+def _run(
+    target: str, folder: Path, model: Model, options: Options, codes: Array, given: Given | None, **settings: object
+) -> Answers:
     if settings:
         raise LutsmithError(f"{', '.join(settings)} does not apply to C code; leave it out")
-    requests = {"codes": codes, **reading_requests(model, codes, min(len(codes), _READING_ROWS))}
-    replies = ask_host(source_folder(folder, target), model, options.prefix, requests)
+    checks = ReadingChecks(model, codes, min(len(codes), _READING_ROWS), given)
+    replies = ask_host(source_folder(folder, target), model, options.prefix, {"codes": codes, **checks.requests})
     tool = Path(host_compiler()[0]).name
-    return as_answers(replies["codes"], tool, check_readings(model, requests, replies, tool))
+    return as_answers(replies["codes"], tool, checks.check(replies, tool))
 
 
 def _row_budget(model: Model, options: Options) -> int:

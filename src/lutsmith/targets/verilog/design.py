@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import from_codes
 from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
 from lutsmith.targets.probes import probe_codes
+from lutsmith.targets.rules import COMPANDING, code_rule, rule_keys
 from lutsmith.targets.verilog.core import Core
 from lutsmith.targets.verilog.layout import Layout, index_width
 from lutsmith.targets.verilog.options import VerilogOptions
@@ -74,6 +72,7 @@ class Design:
             memories=self.memories,
             recipe=frontend.recipe() if frontend else [],
             inputs=_input_rows(self.model.inputs),
+            companding=COMPANDING,
         )
         return files
 
@@ -86,7 +85,7 @@ class Design:
 
     def bench_files(self, codes: Array, echo: bool) -> dict[str, str]:
         """A test bench for these rows. With `echo`, it also prints every result."""
-        prefix, scores = self.options.prefix, self.model.scores(from_codes(self.model.inputs, codes))
+        prefix, scores = self.options.prefix, self.model.compiled.scores(codes, 1)
         return {
             f"{prefix}_tb.v": self.render("bench.v", bench=self.bench(len(codes)), echo=echo),
             f"{prefix}_rows.hex": self.layout.row_lines(codes),
@@ -98,12 +97,12 @@ class Design:
         return render(template, wrapper_latency=self.wrapper_latency, **shared, **values)
 
 
-def _input_rows(inputs: Inputs) -> list[tuple[str, str | None, list[int]]]:
+def _input_rows(inputs: Inputs) -> list[tuple[str, str | None, list[object]]]:
     """For the README: the columns, their name and their conversion, with runs of unnamed equals as one."""
-    fields = np.column_stack([inputs.exponents, inputs.offsets, inputs.low, inputs.high, inputs.blank]).tolist()
-    names = inputs.names or (None,) * len(inputs)
+    keys, names = rule_keys(inputs).tolist(), inputs.names or (None,) * len(inputs)
     rows = []
-    for (name, values), run in groupby(range(len(inputs)), key=lambda column: (names[column], fields[column])):
+    for (name, _), run in groupby(range(len(inputs)), key=lambda column: (names[column], keys[column])):
         first, *others = run
-        rows.append((f"{first} to {others[-1]}" if others else str(first), name, values))
+        fields = [f"`{code_rule(inputs, first)}`", inputs.low[first], inputs.high[first], inputs.blank[first]]
+        rows.append((f"{first} to {others[-1]}" if others else str(first), name, fields))
     return rows

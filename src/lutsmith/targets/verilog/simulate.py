@@ -10,7 +10,7 @@ from lutsmith.model.area import lut_count
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import MintermBank
 from lutsmith.model.core import Model
-from lutsmith.targets.base import Answers, Mismatch
+from lutsmith.targets.base import Answers, Given, Mismatch
 from lutsmith.targets.programs import find_program, run_program
 from lutsmith.targets.verilog.design import Design
 from lutsmith.targets.verilog.layout import Layout
@@ -26,9 +26,14 @@ _FEWEST_ROWS = 16
 
 
 def simulate(
-    folder: Path, model: Model, options: VerilogOptions, codes: Array, simulator: str | None = None
+    folder: Path,
+    model: Model,
+    options: VerilogOptions,
+    codes: Array,
+    given: Given | None = None,
+    simulator: str | None = None,
 ) -> Answers:
-    """Run the folder's circuit on these rows. The test bench is a fresh one, which prints every result."""
+    """Run the folder's circuit on the codes, which are all that it takes, in a fresh bench that prints each result."""
     simulator = simulator or _fastest(model, options, len(codes))
     if simulator not in _SIMULATORS:
         raise LutsmithError(f"there is no simulator {simulator!r}; choose one of {', '.join(_SIMULATORS)}")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lutsmith.data.cells import decimal_mark, is_date, match, name_key, parse_number, word_key
+from lutsmith.columns.cells import decimal_mark, is_date, match, name_key, parse_number, word_key
 from lutsmith.errors import LutsmithError
 
 
@@ -64,7 +64,7 @@ def test_a_number_with_two_readings_follows_the_file_or_is_refused():
     ],
 )
 def test_the_decimal_mark_comes_from_evidence_before_custom(cells, separator, mark):
-    assert decimal_mark(cells, separator) == mark
+    assert decimal_mark([cells], separator) == mark
 
 
 @settings(derandomize=True, max_examples=200)

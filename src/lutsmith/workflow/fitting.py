@@ -1,0 +1,123 @@
+"""Training a model together with a score that describes it."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import event
+from sklearn.base import clone
+
+from lutsmith.data import Dataset, Part
+from lutsmith.model.arrays import Array
+from lutsmith.model.core import Model
+from lutsmith.model.flash import finer_than_floats
+from lutsmith.notes import counted, listed, note
+from lutsmith.report.scores import Score
+from lutsmith.report.trials import Digest, trial_score, with_trial
+from lutsmith.workflow.resuming import announcing_checkpoints, record_file, recorded, recording
+from lutsmith.workflow.scoring import classes_in, scored
+from lutsmith.workflow.splitting import folds_to_score
+
+Say = Callable[[str], None]
+
+_SPARE_SHARE = 0.1  # holding out no more than this costs too little accuracy to train again for
+_FEW_GROUPS = 10
+_NEGLIGIBLE_SHARE = 0.01
+
+
+class _FirstRunNotice(event.Listener):
+    """Explains the wait if kernels are not on disk yet."""
+
+    def __init__(self, say: Say) -> None:
+        self._say: Say | None = say
+
+    def on_start(self, compilation: Any) -> None:
+        say, self._say = self._say, None
+        if say:
+            say("Compiling kernels for this machine. That can take a minute, and later runs skip it.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+def fit_and_score(
+    estimator: Any, dataset: Dataset, holdout: float | None, seed: int, say: Say, most_folds: int = 5
+) -> Model:
+    """A model that carries its trial: on the test part, or else on rows held out of earlier fits."""
+    if "frontend" in estimator.get_params():  # window features take flash, which a budget must allow for
+        estimator.set_params(frontend=dataset.schema.frontend)
+    folds = [] if dataset.test is not None else folds_to_score(dataset.train, holdout, seed, most_folds)
+    with announcing_checkpoints(estimator, say), event.install_listener("numba:compile", _FirstRunNotice(say)):
+        if folds:
+            model = _fit_with_held_rows(estimator, dataset, folds, say)
+        else:
+            model = _fit(estimator.fit, dataset, dataset.train)
+            score = None if dataset.test is None else scored(model, [dataset.test])
+            model = with_trial(model, _digest(model, dataset), score)
+    _point_out_limits(model)
+    return model
+
+
+def _fit_with_held_rows(estimator: Any, dataset: Dataset, folds: list[Array], say: Say) -> Model:
+    whole, held = dataset.train, np.any(folds, axis=0)
+    if held.sum() <= _SPARE_SHARE * len(whole) + 1 and len(folds) == 1:
+        return _fit_without(estimator, dataset, held)
+    record = record_file(estimator, whole, held)
+    if (earlier := recorded(record, len(folds))) is None:
+        earlier = [_fit_without(estimator, dataset, folds[0])]
+        for number, fold in enumerate(folds[1:], 2):
+            say(f"There are few groups to score on, so more are held out in turn: {number} of {len(folds)}.")
+            earlier.append(_fit_without(clone(estimator), dataset, fold))
+    first, *others = filter(None, map(trial_score, earlier))
+    score = sum(others, first)
+    say(f"Scored on {score.rows:,} held-out rows. Training again on all {len(whole):,}.")
+    with recording(earlier, record):
+        # This fit keeps the settings that the first chose, where the estimator can.
+        can_refit = hasattr(estimator, "model_") and hasattr(estimator, "refit")
+        model = _fit(estimator.refit if can_refit else estimator.fit, dataset, whole)
+    if _is_worse(model, earlier[0], whole, folds[0], score):
+        note("training again on all rows gave a worse model, so the one that was scored is kept")
+        return earlier[0]
+    return with_trial(model, _digest(model, dataset), score, held, refitted=True, folds=len(folds))
+
+
+def _fit_without(estimator: Any, dataset: Dataset, held: Array) -> Model:
+    model = _fit(estimator.fit, dataset, dataset.train.take(np.flatnonzero(~held)))
+    return with_trial(model, _digest(model, dataset), scored(model, [dataset.train.take(np.flatnonzero(held))]), held)
+
+
+def _fit(learn: Callable[..., Any], dataset: Dataset, part: Part) -> Model:
+    return dataset.attach(learn(part.rows, part.labels, groups=part.groups).model_)
+
+
+def _digest(model: Model, dataset: Dataset) -> Digest:
+    return Digest(model).add(dataset.train.rows, classes_in(dataset.train, model))
+
+
+def _is_worse(last: Model, first: Model, whole: Part, held: Array, score: Score) -> bool:
+    """Whether the score of the first model would flatter the last.
+
+    The last has learned the held rows, so it should do no worse on them, nor fall below the score on all rows.
+    """
+    last_right, first_right = (model.winners(whole.rows) == classes_in(whole, model) for model in (last, first))
+
+    def trails(rows: Array | slice) -> bool:
+        leads = first_right[rows].astype(int) - last_right[rows]
+        return bool(leads.sum() > max(2 * math.sqrt(np.count_nonzero(leads)), _NEGLIGIBLE_SHARE * len(leads)))
+
+    return trails(held) or (trails(slice(None)) and bool(last_right.mean() < score.accuracy))
+
+
+def _point_out_limits(model: Model) -> None:
+    score = trial_score(model)
+    if score and 0 < score.groups < min(_FEW_GROUPS, score.rows):
+        note(f"the score rests on only {counted(score.groups, 'group')}, so it is rough; add subjects or takes")
+    if names := finer_than_floats(model):
+        note(
+            f"a float cannot hold {listed(names)} as finely as the data does, so the sketch takes integer codes; "
+            "the header gives their rules"
+        )
+    elif not model.firmware.floats and model.firmware.flash is not None:
+        start = "prints a class's number" if model.inputs.are_bytes else "takes integer codes, and not floats"
+        note(f"in {model.firmware.flash:,} bytes of flash the sketch {start}; --set floats=true makes room for that")
