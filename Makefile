@@ -6,6 +6,8 @@ NEWEST_PYTHON := 3.15
 NEWEST := .venv-$(NEWEST_PYTHON)
 PYTEST := -m pytest -n auto --dist worksteal
 KERNELS := $(shell find src/lutsmith/kernels -name '*.py')
+# uv installs no bytecode, so without this every process that the tests start would compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-core gpu lint resolve setup
 
@@ -49,7 +51,7 @@ setup: .venv/test-ready
 	$(UV) venv --quiet --clear --seed .venv
 
 .venv/demo-ready: pyproject.toml .venv/pyvenv.cfg
-	$(UV) pip install --quiet --python .venv --editable '.[hardware]'
+	$(UV) pip install --quiet --python .venv --compile-bytecode --editable '.[hardware]'
 	touch $@
 
 .venv/test-ready: pyproject.toml .venv/pyvenv.cfg

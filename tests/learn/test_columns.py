@@ -8,8 +8,6 @@ from lutsmith import LUTClassifier, WisardClassifier
 from lutsmith.learn.columns import fit_inputs
 from lutsmith.model.convert import from_codes, to_codes
 
-from support.samples import UNTUNED
-
 RNG = np.random.default_rng(0)
 
 
@@ -49,8 +47,9 @@ def test_a_reading_and_its_float_get_one_code_unless_floats_are_too_coarse():
 
 def test_a_thousand_categories_can_each_be_learned():
     parts, verdicts = np.arange(5000) % 1000, RNG.integers(2, size=1000)
-    frame = pd.DataFrame({"part": [f"P{part}" for part in parts]})
-    assert LUTClassifier(table_size="4KiB", **UNTUNED).fit(frame, verdicts[parts]).score(frame, verdicts[parts]) > 0.95
+    frame = pd.DataFrame({"part": [f"P{part}" for part in parts], "noise": RNG.normal(size=5000)})
+    fitted = LUTClassifier(table_size="16KiB", sharpness=4, jitter=0.4, differences=False).fit(frame, verdicts[parts])
+    assert fitted.score(frame.assign(noise=RNG.normal(size=5000)), verdicts[parts]) > 0.95
 
 
 @pytest.mark.parametrize("thermometer", ["distributive", "gaussian", "linear", "ripple"])

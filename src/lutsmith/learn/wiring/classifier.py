@@ -59,6 +59,7 @@ class LUTClassifier(TableClassifier):
     augment : whether warps of images and jitter of rows are tried.
     shift, slide, warp, flip, jitter, blend : give any of these to fix the augmentation. A strength of 1 is usual.
     differences : whether bits may compare two columns.
+    categories_first : whether columns of many categories are learned before the rest.
     tables : how many to train, unless the budget allows fewer.
     sweeps : passes over the tables in the final training.
     batch_size : the rows that its first and its last sweep learn from.
@@ -89,6 +90,7 @@ class LUTClassifier(TableClassifier):
     jitter: _Strength | None = None
     blend: _Strength | None = None
     differences: bool | None = None
+    categories_first: bool | None = None
     tables: Annotated[int, msgspec.Meta(ge=1, le=_MOST_TABLES)] | None = None
     sweeps: Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] | None = None
     batch_size: tuple[_Rows, _Rows] | None = None
@@ -179,12 +181,14 @@ class LUTClassifier(TableClassifier):
         has_sums = has_sums and bool(self.differences or budget.affords_sums(catalogue.bits))
         tables = most if sized else min(most, first_size(examples))
         start = Recipe(tables, float(self.sharpness or 4.0), _checked(Augmentation(**strengths), examples), has_sums)
+        start = replace(start, categories_first=bool(self.categories_first))
         # Pilots are too short to get the good of an image's many differences, so they only judge those that cost.
         free = budget.predictable and examples.image_shape is not None
         settled = {
             "sharpness": self.sharpness,
             "augmentation": strengths or not self.augment,
             "differences": self.differences or free or not has_sums,
+            "categories_first": self.categories_first is not None or not len(catalogue.categories),
         }
         if len(examples) < _FEWEST_TUNING_ROWS:
             recipe, confidence = scheduled(replace(start, sharpness=float(self.sharpness or 2.0)), examples, False), 1.0

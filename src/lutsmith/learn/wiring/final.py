@@ -39,6 +39,7 @@ class Plan(msgspec.Struct):
             "augment": bool(strengths),
             "sharpness": recipe.sharpness,
             "differences": recipe.differences,
+            "categories_first": recipe.categories_first,
             "tables": recipe.tables,
             "sweeps": recipe.sweeps,
             "batch_size": recipe.rows,

@@ -22,6 +22,7 @@ Advance = Callable[[float, float], None]
 
 _POLISH = 0.25  # the last share of the sweeps, which only refit entries
 _MEMORY = 0.8
+_MANY_CATEGORIES = 64
 _MARGIN = 0.4  # times the sharpness past 1, taken off the true class's logit
 _MOST_SURPLUS = 6
 _OFFERED_SLABS = 16  # in one sweep
@@ -35,6 +36,7 @@ class Recipe:
     sharpness: float = 4.0  # logits are sharpness / sqrt(tables) times the scores
     augmentation: Augmentation = field(default_factory=Augmentation)
     differences: bool = True  # whether bits on sums and differences of columns are offered
+    categories_first: bool = False  # whether the early sweeps offer only the bits of `Catalogue.categories`
     sweeps: int = 40
     rows: tuple[int, int] = (8_000, 32_000)  # in the first and the last pool
 
@@ -51,6 +53,9 @@ class Catalogue:
         self.tests = bit_tests(bits, budget.examples.inputs)
         self.prices = budget.bit_prices(bits)
         self.plain = np.flatnonzero(np.count_nonzero(bits.signs, axis=1) == 1)
+        # Each of many categories has so few rows that a threshold on noise would beat it to a pin.
+        many = [column for column, names in budget.examples.inputs.categories.items() if len(names) > _MANY_CATEGORIES]
+        self.categories = np.flatnonzero(np.isin(bits.columns[:, 0], many) & bits.equals)
 
 
 class Trainer:
@@ -76,7 +81,7 @@ class Trainer:
             network.revive(rng)
         else:
             network.bias = np.rint(network.bias)
-        searched = self._searched_bits() if rewires else np.empty(0, np.intp)
+        searched = self._searched_bits(index) if rewires else np.empty(0, np.intp)
         live = np.concatenate([searched, np.setdiff1d(network.wires, np.append(searched, UNWIRED))])
         draw = self._draw(min(1.0, index / (self._recipe.sweeps - 1)))
         tests = self._catalogue.tests[live]
@@ -99,12 +104,15 @@ class Trainer:
         if not recipe.augmentation:
             rows = min(rows, len(examples))
             surplus = min(surplus, int(len(examples) / rows))
-        margin = _MARGIN * max(0, recipe.sharpness - 1)
+        # With a margin, the common categories would take the pins that the rare ones need.
+        margin = 0.0 if recipe.categories_first else _MARGIN * max(0, recipe.sharpness - 1)
         return Draw(math.ceil(rows / BLOCK) * BLOCK, surplus, recipe.augmentation, self.scale, margin)
 
-    def _searched_bits(self) -> Array:
+    def _searched_bits(self, sweep: int) -> Array:
         """Whole slabs of candidates: all of them, or a random part that favours those in use."""
         offered = np.arange(len(self._catalogue.bits)) if self._recipe.differences else self._catalogue.plain
+        if self._recipe.categories_first and 2 * sweep < self._recipe.sweeps and len(self._catalogue.categories):
+            offered = self._catalogue.categories
         most = _OFFERED_SLABS * SLAB
         if len(offered) > most:
             waits = self._rng.exponential(size=len(self._catalogue.bits) + 1)

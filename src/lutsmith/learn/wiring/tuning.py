@@ -69,6 +69,8 @@ class Tuner:
         if "differences" not in self._fixed:
             self._try([replace(self._recipe, differences=False)], margin=-0.5)
         self._scale_to(max(small, _LARGE_PILOT), 1.0, _LEAST_ROWS)
+        if "categories_first" not in self._fixed:
+            self._try([replace(self._recipe, categories_first=True)])
         self._climb_sharpness(math.sqrt(2), steps=3)
 
     def choose_size(self, fewest: int, most: int) -> None:
