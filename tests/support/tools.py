@@ -1,5 +1,6 @@
 """Finding the programs that tests drive, and running lutsmith as a user does."""
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -13,6 +14,11 @@ def need(*programs):
     for program in programs:
         if shutil.which(program) is None:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def need_module(name):
+    """The same for a library that has no build for some systems."""
+    return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
 
 
 def lutsmith(*arguments, **options):

@@ -9,7 +9,7 @@ from lutsmith.model.arrays import Array
 from lutsmith.model.core import Label
 from lutsmith.model.inputs import Inputs
 from lutsmith.splits.copies import fingerprints
-from lutsmith.splits.folds import assign_folds, held_rows, numbered
+from lutsmith.splits.folds import assign_folds, held_rows, numbered, renumbered
 from lutsmith.splits.groups import find_groups
 from lutsmith.splits.logs import divided
 
@@ -43,11 +43,13 @@ class Examples:
         codes = read_only(codes)
         prints = fingerprints(codes)
         groups, copies, _ = find_groups(codes.reshape(-1, *inputs.shape), targets, groups, prints)
-        # Validation must see every class, or it could not calibrate, even if that takes dividing a group.
-        groups = np.arange(len(codes)) if groups is None else divided(targets, groups, copies)
         rows = np.argsort(prints + targets.astype(np.uint64), kind="stable")
-        _, first, groups = np.unique(groups[rows], return_index=True, return_inverse=True)
-        groups, counted = first[groups], np.ones(len(rows)) if weights is None else weights[rows]
+        if groups is None:
+            groups = np.arange(len(rows))
+        else:
+            # Validation must see every class, or it could not calibrate, even if that takes dividing a group.
+            groups = renumbered(divided(targets, groups, copies)[rows])
+        counted = np.ones(len(rows)) if weights is None else weights[rows]
         if copies is not None and weights is not None:
             kinds = numbered(copies[rows] * (targets.max() + 1) + targets[rows]) * len(rows) + groups
             _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
@@ -55,7 +57,7 @@ class Examples:
             rows, groups, counted = rows[kept], groups[kept], np.bincount(kinds, counted)[kinds[kept]]
         # Rounding makes weights that differ only by a factor the same.
         counted = (counted / counted.mean()).astype(np.float32).astype(np.float64)
-        return cls(inputs, labels, codes, rows, targets[rows].astype(np.int32), counted, numbered(groups))
+        return cls(inputs, labels, codes, rows, targets[rows].astype(np.int32), counted, groups)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -46,9 +46,9 @@ def _multipliers(count: int) -> Array:
 
 def copy_numbers(rows: Array, classes: Array, prints: Array) -> Array | None:
     """A number for each row, shared with its copies, or `None` if no row has a copy."""
-    numbers = numbered(prints)
-    if numbers.max() + 1 == len(rows) or (alone := recurs_anyway(rows, classes, prints)).all():
+    if np.diff(np.sort(prints)).all() or (alone := recurs_anyway(rows, classes, prints)).all():
         return None
+    numbers = numbered(prints)
     numbers = numbered(np.where(alone, -1 - np.arange(len(rows)), numbers))
     return None if numbers.max() + 1 == len(rows) else numbers
 

@@ -15,6 +15,12 @@ def numbered(values: Iterable[Any]) -> Array:
     return np.unique(np.asarray(values), return_inverse=True)[1]
 
 
+def renumbered(groups: Array) -> Array:
+    """Groups numbered in the order in which they come, so that what they were called changes no split."""
+    _, first, places = np.unique(groups, return_index=True, return_inverse=True)
+    return numbered(first)[places]
+
+
 def places(classes: Array, groups: Array | None, rng: np.random.Generator) -> Array:
     """A random place in 0..1 for each row, the same within a group, and evenly spread for each class.
 

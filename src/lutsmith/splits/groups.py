@@ -6,7 +6,7 @@ import numpy as np
 
 from lutsmith.kernels.compile import Array
 from lutsmith.splits.copies import copy_numbers, fingerprints, overlaps
-from lutsmith.splits.folds import is_undivided, numbered
+from lutsmith.splits.folds import is_undivided, numbered, renumbered
 from lutsmith.splits.logs import divided, takes
 
 
@@ -36,10 +36,7 @@ def find_groups(rows: Array, classes: Array, given: Array | None = None, prints:
             )
     if copies is not None:
         groups = copies if groups is None else _joined_by_copies(groups, copies)
-    if groups is not None:  # numbered as they come, so that what they were called changes no split
-        _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-        groups = numbered(first)[groups]
-    return Grouping(groups, copies, tuple(remarks))
+    return Grouping(None if groups is None else renumbered(groups), copies, tuple(remarks))
 
 
 def _log_groups(rows: Array, classes: Array, copies: Array | None) -> Array | None:

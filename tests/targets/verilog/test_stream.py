@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cocotb_tools.check_results import get_results
-from cocotb_tools.runner import get_runner
 
 from lutsmith import export
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.interpreter import interpret
 
 from support.models import random_codes, random_model
-from support.tools import need
+from support.tools import need, need_module
+
+get_results = need_module("cocotb_tools.check_results").get_results
+get_runner = need_module("cocotb_tools.runner").get_runner
 
 BYTES, WORDS = Inputs.of_integers((7,), 0, 255), Inputs.of_integers((5,), -300, 900)
 
