@@ -6,7 +6,7 @@ import numpy as np
 
 from lutsmith.kernels.adam import latents_of
 from lutsmith.kernels.cuda import card
-from lutsmith.kernels.cuda.filters import TABLES_PER_COUNT, hash_rows, train_filters
+from lutsmith.kernels.cuda.filters import CardFilters, hash_rows, train_filters
 from lutsmith.kernels.filter_training import Filters
 from lutsmith.kernels.filters import class_masks
 from lutsmith.learn.examples import Examples
@@ -16,7 +16,7 @@ from lutsmith.model.arrays import Array
 from lutsmith.model.banks import UNWIRED
 from lutsmith.model.bits import Bits
 
-_CHUNK_READS = 1 << 25  # in one launch: enough to hide Python, and soon enough over for Ctrl-C
+_CHUNK_READS, _CHUNK_BATCHES = 1 << 25, 1 << 12  # in one launch: enough to hide Python, and soon over for Ctrl-C
 
 
 class OnCard:
@@ -24,36 +24,36 @@ class OnCard:
 
     def __init__(self, codes: card.CardArray, net: Filters, bits: Bits, wirings: Sequence[Wiring]) -> None:
         self._codes, self._net, self._bits, self._wirings = codes, net, bits, wirings
-        self._arrays = [card.upload(array) for array in (net.state, net.kept, net.bias, net.odds)]
-        self._sums = card.upload(np.full((net.state.shape[1], len(net.bias)), np.nan, np.float32))
+        self._pins: card.CardArray = None
+        state, bias, kept, odds = map(card.upload, (net.state, net.bias, net.kept, net.odds))
+        tables = sum(len(wiring.wires) for wiring in wirings)
+        sums = card.upload(np.zeros((net.state.shape[1], len(net.bias)), np.int64))
+        self._held = CardFilters(
+            state, bias, kept, odds, net.reads, net.relaxation, net.scale, net.slight, tables, sums
+        )
 
     def net(self) -> Filters:
-        state = card.download(self._arrays[0])
+        state = card.download(self._held.state)
         return self._net._replace(state=state, masks=class_masks(latents_of(state, len(self._net.bias)) > 0))
 
     def learn(self, lesson: Lesson, batches_before: int) -> Iterator[Array]:
-        net, (examples, order, shifts, rate, size) = self._net, lesson
+        net, (examples, order, shifts, rate, size) = self._held, lesson
         image = _image(examples)
-        pins = card.upload(np.concatenate(_pins(self._bits, self._wirings, image[1] * image[2]), axis=2))
-        lines, classes = pins.shape[2], len(net.bias)
-        step = min(len(order), max(1, _CHUNK_READS // (lines * size)) * size)
+        if self._pins is None:
+            self._pins = card.upload(np.concatenate(_pins(self._bits, self._wirings, image[1] * image[2]), axis=2))
+        lines, classes = net.tables * net.reads, len(net.bias)
+        batches = max(1, min(_CHUNK_READS // (max(lines, classes) * size), _CHUNK_BATCHES))
+        step = min(len(order), batches * size)
         rows, targets = card.upload(examples.rows[order]), card.upload(examples.targets[order])
         moves = card.upload(np.zeros((len(order), 2), np.int16) if shifts is None else shifts)
         addresses, losses = card.allocate((step, lines), np.uint16), card.allocate(step, np.float32)
-        votes = card.upload(np.zeros((size, classes), np.int32))
-        scratch = votes, card.allocate((size, classes), np.float32), card.allocate(size, np.bool_), self._sums
-        tables = lines // net.reads
-        busiest = classes * max(tables, size * -(-tables // TABLES_PER_COUNT))
+        scratch = card.allocate((step, classes), np.int32), card.allocate((batches, 2), np.float32)
         for start in range(0, len(order), step):
             some, count = slice(start, start + step), min(step, len(order) - start)
-            card.launch(
-                hash_rows, card.blocks(count * lines), self._codes, rows[some], moves[some], image, pins, addresses
-            )
-            settings = (net.reads, net.relaxation), (net.scale, net.slight)
-            chunk = addresses, targets[some], batches_before + start // size, rate
-            card.launch_together(
-                train_filters, card.blocks(busiest), *self._arrays, *settings, *chunk, *scratch, losses
-            )
+            reading = self._codes, rows[some], moves[some], image, self._pins
+            card.launch(hash_rows, card.blocks(count * lines), *reading, addresses)
+            chunk = addresses, targets[some], size, rate, batches_before + start // size
+            card.launch_together(train_filters, net.tables, net, *chunk, *scratch, losses)
             yield card.download(losses)[:count]
 
 

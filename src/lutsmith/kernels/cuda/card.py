@@ -1,8 +1,9 @@
 """Compiling and launching kernels, and moving arrays to and from the card.
 
-Every kernel strides over its work, so its results do not depend on how many blocks or threads it is given.
+Every kernel strides over its work, so its results do not depend on how many blocks it is given.
 """
 
+import warnings
 from typing import Any, cast
 
 import numpy as np
@@ -12,18 +13,49 @@ from lutsmith.kernels.compile import Array, Function
 
 CardArray = Any
 
-# The simulator spends an operating-system thread on each of these.
-THREADS = 2 if config.ENABLE_CUDASIM else 256
-_MOST_BLOCKS = 2 if config.ENABLE_CUDASIM else 4096
+# The simulator spends an operating-system thread on each thread, and has no shuffles.
+THREADS, WARP, _MOST_BLOCKS = (2, 1, 2) if config.ENABLE_CUDASIM else (512, 32, 4096)
+# The bounds limit registers, so that a multiprocessor has two blocks to hide latency with.
+_BOUNDS: dict[str, Any] = {} if config.ENABLE_CUDASIM else {"launch_bounds": (THREADS, 2)}
+_INLINE: dict[str, Any] = {} if config.ENABLE_CUDASIM else {"forceinline": True}
 
 
 def card_kernel(function: Function) -> Function:
-    return cast(Function, cuda.jit(cache=True)(function))
+    try:
+        return cast(Function, cuda.jit(cache=True, **_BOUNDS)(function))
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return cast(Function, cuda.jit(**_BOUNDS)(function))
 
 
 def card_inline(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
-    return cast(Function, cuda.jit(device=True)(function))
+    return cast(Function, cuda.jit(device=True, **_INLINE)(function))
+
+
+@card_inline
+def _shuffled(value: Any, lanes: int, distance: int) -> Any:
+    mask = (1 << lanes) - 1 << (cuda.threadIdx.x & WARP - lanes)
+    return cuda.shfl_xor_sync(mask, value, distance)
+
+
+@card_inline
+def sum_over(lanes: int, value: Any) -> Any:
+    """The sum over so many neighbouring threads of a warp, a power of two. They must all call this."""
+    distance = lanes // 2
+    while distance:
+        value += _shuffled(value, lanes, distance)
+        distance //= 2
+    return value
+
+
+@card_inline
+def max_over(lanes: int, value: Any) -> Any:
+    """See `sum_over`."""
+    distance = lanes // 2
+    while distance:
+        value = max(value, _shuffled(value, lanes, distance))
+        distance //= 2
+    return value
 
 
 def upload(array: Array) -> CardArray:
@@ -46,7 +78,10 @@ def blocks(threads: int) -> int:
 
 def launch(kernel: Any, blocks: int, *arguments: Any) -> None:
     """Start a kernel that has work for so many blocks of `THREADS` threads."""
-    kernel[max(1, min(blocks, _MOST_BLOCKS)), THREADS](*arguments)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Grid size")  # small data has few blocks, which no user can help
+        configured = kernel[max(1, min(blocks, _MOST_BLOCKS)), THREADS]
+    configured(*arguments)
 
 
 def launch_together(kernel: Any, blocks: int, *arguments: Any) -> None:

@@ -1,26 +1,42 @@
-"""Gradient descent on hashed tables, on the card. It takes the steps of `kernels.filter_training`, in its order.
+"""Gradient descent on hashed tables, on the card. It takes the steps of `kernels.filter_training`.
 
-One launch learns many batches. A thread owns one class of one table, so gradients are added in a fixed order and
-the only atomic operations are on whole numbers: a fit is repeatable.
+One launch learns many batches. A block owns whole tables and works out every row's error for itself, so blocks
+exchange only votes and meet once a batch. Gradients are added in fixed point, so their order cannot change a fit.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import cuda
 
 from lutsmith.kernels.adam import BETA1, BETA2, TINY, corrected
-from lutsmith.kernels.cuda.card import CardArray, card_inline, card_kernel
+from lutsmith.kernels.cuda.card import THREADS, WARP, CardArray, card_inline, card_kernel, max_over, sum_over
 from lutsmith.kernels.filter_training import DROPOUT_MASKS, MINIMUM, SUM, dropout_place, update_weight
 from lutsmith.kernels.filters import LANES
 
-TABLES_PER_COUNT = 16  # whose votes one thread adds up
+_ROW_THREADS = min(LANES, WARP)  # which share out a row's classes
+_UNIT = 2.0**56  # a read's gradients in one batch come to at most `scale`, which is this in fixed point
 
 _corrected = card_inline(corrected.py_func)  # type: ignore[attr-defined]
 _dropout_place = card_inline(dropout_place.py_func)  # type: ignore[attr-defined]
 _update_weight = card_inline(update_weight.py_func)  # type: ignore[attr-defined]
 _real: Any = np.float32
+
+
+class CardFilters(NamedTuple):
+    """The fields of `Filters` that the card needs, and two of its own."""
+
+    state: CardArray
+    bias: CardArray
+    kept: CardArray
+    odds: CardArray
+    reads: int
+    relaxation: int
+    scale: float
+    slight: float
+    tables: int
+    sums: CardArray  # int64[entries, classes]: 0 between batches, and otherwise twice the gradient, plus 1
 
 
 @card_kernel
@@ -52,142 +68,146 @@ def hash_rows(
 
 
 @card_inline
-def _is_set(state: CardArray, entry: int, label: int) -> bool:
-    return state[label // LANES, entry, 0, label % LANES] > 0
+def _own_rows(rows: int) -> range:
+    return range(cuda.threadIdx.x // _ROW_THREADS, rows, THREADS // _ROW_THREADS)
 
 
 @card_inline
-def _is_kept(kept: CardArray, groups: int, batch: int, table: int, row: int, label: int) -> bool:
-    place = _dropout_place(batch, groups, label // LANES, table) + row
-    return int(kept[place % DROPOUT_MASKS]) >> label % LANES & 1 == 1
+def _own_labels(net: CardFilters) -> range:
+    return range(cuda.threadIdx.x % _ROW_THREADS, len(net.bias), _ROW_THREADS)
 
 
 @card_inline
-def _count_votes(net: Any, addresses: CardArray, batch: int, votes: CardArray) -> None:
-    (state, kept, bias, _), (reads, relaxation), _ = net
-    tables, classes = addresses.shape[1] // reads, len(bias)
-    length, cells = state.shape[1] // tables, len(addresses) * classes
-    for item in range(cuda.grid(1), (tables + TABLES_PER_COUNT - 1) // TABLES_PER_COUNT * cells, cuda.gridsize(1)):
-        first, row, label, count = item // cells * TABLES_PER_COUNT, item % cells // classes, item % classes, 0
-        for table in range(first, min(first + TABLES_PER_COUNT, tables)):
-            ayes = 0
-            for line in range(table * reads, (table + 1) * reads):
-                ayes += int(_is_set(state, table * length + int(addresses[row, line]), label))
-            if _is_kept(kept, len(state), batch, table, row, label):
-                count += ayes if relaxation == SUM else int(ayes == reads)
-        cuda.atomic.add(votes, (row, label), count)
+def _is_set(net: CardFilters, entry: int, label: int) -> bool:
+    return net.state[label // LANES, entry, 0, label % LANES] > 0
 
 
 @card_inline
-def _errors(
-    net: Any, batch: int, targets: CardArray, votes: CardArray, errors: CardArray, active: CardArray, losses: CardArray
+def _is_kept(net: CardFilters, batch: int, table: int, row: int, label: int) -> bool:
+    place = _dropout_place(batch, len(net.state), label // LANES, table) + row
+    return int(net.kept[place % DROPOUT_MASKS]) >> label % LANES & 1 == 1
+
+
+@card_inline
+def _count_votes(
+    net: CardFilters, tables: range, length: int, addresses: CardArray, batch: int, scores: CardArray
 ) -> None:
-    """Mark the rows that take part, with the loss's gradient by their votes in `errors`, and empty `votes`."""
-    (_, _, bias, odds), _, (scale, slight) = net
-    for row in range(cuda.grid(1), len(targets), cuda.gridsize(1)):
-        best, all_odds, target = -(2**31), _real(0), targets[row]
-        for label in range(len(bias)):
-            best = max(best, bias[label] + votes[row, label])
-        own_gap = best - bias[target] - votes[row, target]
-        for label in range(len(bias)):
-            errors[row, label] = odds[min(best - bias[label] - votes[row, label], len(odds) - 1)]
-            all_odds += errors[row, label]
-            votes[row, label] = 0
-        losses[row] = math.log(all_odds) + scale * own_gap
-        errors[row, target] -= all_odds
-        weight = _update_weight(-np.float64(errors[row, target]) / np.float64(all_odds), slight, batch, row)
-        active[row] = weight > 0
-        for label in range(len(bias)):
-            errors[row, label] *= _real(weight * scale / len(targets)) / all_odds
+    for row in _own_rows(len(scores)):
+        for label in _own_labels(net):
+            count = 0
+            for table in tables:
+                kept, ayes = _is_kept(net, batch, table, row, label), 0
+                for line in range(table * net.reads, (table + 1) * net.reads):
+                    ayes += int(_is_set(net, table * length + int(addresses[row, line]), label))
+                count += int(kept) * (ayes if net.relaxation == SUM else int(ayes == net.reads))
+            if count:
+                cuda.atomic.add(scores, (row, label), count)
 
 
 @card_inline
-def _is_reached(net: Any, addresses: CardArray, base: int, row: int, line: int, label: int) -> bool:
-    """Whether a class's gradient passes to one read."""
-    (state, _, _, _), (reads, relaxation), _ = net
-    if relaxation == SUM or (relaxation == MINIMUM and not _is_set(state, base + int(addresses[row, line]), label)):
+def _odds(net: CardFilters, gap: int) -> float:
+    return net.odds[min(gap, len(net.odds) - 1)]
+
+
+@card_inline
+def _is_reached(net: CardFilters, addresses: CardArray, base: int, read: int, label: int) -> bool:
+    """Whether a class's gradient passes to one read of a table, given the addresses of all its reads."""
+    if net.relaxation == SUM or (net.relaxation == MINIMUM and not _is_set(net, base + int(addresses[read]), label)):
         return True
-    for other in range(line - line % reads, line - line % reads + reads):
-        if other != line and not _is_set(state, base + int(addresses[row, other]), label):
+    for other in range(net.reads):
+        if other != read and not _is_set(net, base + int(addresses[other]), label):
             return False
     return True
 
 
 @card_inline
-def _descend(state: CardArray, sums: CardArray, entry: int, label: int, size: float, epsilon: float) -> None:
-    """Update an entry if it has a gradient. One that has none holds NaN in `sums`."""
-    gradient, group, lane = sums[entry, label], label // LANES, label % LANES
-    if math.isnan(gradient):
-        return
-    mean = state[group, entry, 1, lane] * _real(BETA1) + gradient * _real(1 - BETA1)
-    square = state[group, entry, 2, lane] * _real(BETA2) + (gradient * gradient * _real(1 - BETA2) + _real(TINY))
-    mean = mean if abs(mean) > _real(TINY) else _real(0)
-    latent = state[group, entry, 0, lane] - mean * _real(size) / (_real(math.sqrt(square)) + _real(epsilon))
-    state[group, entry, 0, lane] = min(max(latent, _real(-1)), _real(1))
-    state[group, entry, 1, lane], state[group, entry, 2, lane], sums[entry, label] = mean, square, math.nan
+def _add_gradients(
+    net: CardFilters,
+    tables: range,
+    length: int,
+    addresses: CardArray,
+    batch: int,
+    scores: CardArray,
+    targets: CardArray,
+    losses: CardArray,
+) -> bool:
+    """Returns whether any of this thread's rows takes part."""
+    takes_part = False
+    for row in _own_rows(len(scores)):
+        best, all_odds, target = np.int32(-(2**31)), _real(0), targets[row]
+        for label in _own_labels(net):
+            best = max(best, scores[row, label])
+        best = max_over(_ROW_THREADS, best)
+        for label in _own_labels(net):
+            all_odds += _odds(net, best - scores[row, label])
+        own_error = _odds(net, best - scores[row, target])
+        all_odds = sum_over(_ROW_THREADS, all_odds)
+        own_error -= all_odds
+        if cuda.blockIdx.x == 0 and cuda.threadIdx.x % _ROW_THREADS == 0:
+            losses[row] = math.log(all_odds) + net.scale * (best - scores[row, target])
+        weight = _update_weight(np.float64(-own_error / all_odds), net.slight, batch, row)
+        if weight <= 0:
+            continue
+        takes_part, factor = True, _real(weight * _UNIT) / (_real(len(scores)) * all_odds)
+        for label in _own_labels(net):
+            error = 2 * np.int64(factor * (own_error if label == target else _odds(net, best - scores[row, label])))
+            for table in tables:
+                kept, reads = _is_kept(net, batch, table, row, label), addresses[row, table * net.reads :]
+                for read in range(net.reads):
+                    entry = table * length + int(reads[read])
+                    cuda.atomic.or_(net.sums, (entry, label), 1)
+                    if kept and _is_reached(net, reads, table * length, read, label):
+                        cuda.atomic.add(net.sums, (entry, label), error)
+    return takes_part
 
 
 @card_inline
-def _update(
-    net: Any, addresses: CardArray, batch: int, rate: float, errors: CardArray, active: CardArray, sums: CardArray
-) -> None:
-    (state, kept, bias, _), (reads, _), _ = net
-    tables, classes = addresses.shape[1] // reads, len(bias)
-    length = state.shape[1] // tables
-    size, epsilon = _corrected(rate, batch + 1)
-    for item in range(cuda.grid(1), tables * classes, cuda.gridsize(1)):
-        table, label, added = item // classes, item % classes, 0
-        base = table * length
-        for line in range(table * reads, (table + 1) * reads):
-            for row in range(len(addresses)):
-                if not active[row]:
-                    continue
-                entry, added = base + int(addresses[row, line]), added + 1
-                total = _real(0) if math.isnan(sums[entry, label]) else sums[entry, label]
-                if _is_kept(kept, len(state), batch, table, row, label) and _is_reached(
-                    net, addresses, base, row, line, label
-                ):
-                    total += errors[row, label]
-                sums[entry, label] = total
-        if added >= length:
-            for entry in range(base, base + length):
-                _descend(state, sums, entry, label, size, epsilon)
-        elif added:
-            for line in range(table * reads, (table + 1) * reads):
-                for row in range(len(addresses)):
-                    if active[row]:
-                        _descend(state, sums, base + int(addresses[row, line]), label, size, epsilon)
+def _descend(net: CardFilters, entry: int, label: int, size: float, epsilon: float) -> None:
+    """Of the threads whose rows read an entry, the first to take its gradient updates it."""
+    state, group, lane = net.state, label // LANES, label % LANES
+    total = cuda.atomic.exch(net.sums, (entry, label), 0)
+    if not total:
+        return
+    latent, mean, square = state[group, entry, 0, lane], state[group, entry, 1, lane], state[group, entry, 2, lane]
+    gradient = _real(total >> 1) * _real(net.scale / _UNIT)
+    mean = mean * _real(BETA1) + gradient * _real(1 - BETA1)
+    square = square * _real(BETA2) + (gradient * gradient * _real(1 - BETA2) + _real(TINY))
+    mean = mean if abs(mean) > _real(TINY) else _real(0)
+    latent -= mean * size / (_real(math.sqrt(square)) + epsilon)
+    state[group, entry, 0, lane] = min(max(latent, _real(-1)), _real(1))
+    state[group, entry, 1, lane], state[group, entry, 2, lane] = mean, square
 
 
 @card_kernel
 def train_filters(
-    state: CardArray,
-    kept: CardArray,
-    bias: CardArray,
-    odds: CardArray,
-    filtering: tuple[int, int],
-    loss: tuple[float, float],
+    net: CardFilters,
     addresses: CardArray,
     targets: CardArray,
-    batches_before: int,
+    size: int,
     rate: float,
-    votes: CardArray,
-    errors: CardArray,
-    active: CardArray,
-    sums: CardArray,
+    batches_before: int,
+    scores: CardArray,
+    steps: CardArray,
     losses: CardArray,
 ) -> None:
-    """Learn a chunk of rows in batches of `len(votes)`.
-
-    The first arguments are the fields of `Filters`, with `filtering` for its reads and relaxation and `loss` for
-    its scale and slight doubt. `votes` starts and ends as zeros, and `sums` as NaN.
-    """
-    grid, net, size = cuda.cg.this_grid(), ((state, kept, bias, odds), filtering, loss), len(votes)
-    for first in range(0, len(targets), size):
-        batch, last = batches_before + first // size, min(first + size, len(targets))
-        _count_votes(net, addresses[first:last], batch, votes)
+    """Learn a chunk of rows in batches of `size`. `scores[rows, classes]` and `steps[batches, 2]` are scratch."""
+    grid, length, batches = cuda.cg.this_grid(), len(net.sums) // net.tables, (len(targets) + size - 1) // size
+    tables = range(net.tables * cuda.blockIdx.x // cuda.gridDim.x, net.tables * (cuda.blockIdx.x + 1) // cuda.gridDim.x)
+    for item in range(cuda.grid(1), scores.size, cuda.gridsize(1)):
+        scores[item // len(net.bias), item % len(net.bias)] = net.bias[item % len(net.bias)]
+    for index in range(cuda.grid(1), batches, cuda.gridsize(1)):
+        steps[index, 0], steps[index, 1] = _corrected(rate, batches_before + index + 1)
+    grid.sync()
+    for index in range(batches):
+        batch, first, last = batches_before + index, index * size, min((index + 1) * size, len(targets))
+        read, scored, step, epsilon = addresses[first:], scores[first:last], steps[index, 0], steps[index, 1]
+        _count_votes(net, tables, length, read, batch, scored)
         grid.sync()
-        _errors(net, batch, targets[first:last], votes, errors, active, losses[first:last])
-        grid.sync()
-        _update(net, addresses[first:last], batch, rate, errors, active, sums)
-        grid.sync()
+        takes_part = _add_gradients(net, tables, length, read, batch, scored, targets[first:], losses[first:])
+        cuda.syncthreads()
+        for row in _own_rows(len(scored) if takes_part else 0):
+            for label in _own_labels(net):
+                for table in tables:
+                    for line in range(table * net.reads, (table + 1) * net.reads):
+                        _descend(net, table * length + int(read[row, line]), label, step, epsilon)
+        cuda.syncthreads()
