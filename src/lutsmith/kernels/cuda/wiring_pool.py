@@ -1,5 +1,8 @@
 """Drawing a pool of rows on the card: varying rows, testing their bits and scoring them."""
 
+import math
+from typing import Any
+
 import numpy as np
 from numba import cuda
 
@@ -7,8 +10,11 @@ from lutsmith.kernels.cuda.card import CardArray, card_inline, card_kernel
 from lutsmith.kernels.planes import BLOCK
 from lutsmith.kernels.single_rows import VOTE_LANES, passes
 from lutsmith.kernels.wiring.jitter import Jitter, jittered
-from lutsmith.kernels.wiring.state import PINS, SLAB_WORDS
+from lutsmith.kernels.wiring.state import SLAB_WORDS
 from lutsmith.kernels.wiring.warps import source_of
+
+_IMAGES = 32  # that share a mesh, for which one thread finds a pixel's sources once
+_real: Any = np.float32
 
 
 @card_kernel
@@ -21,17 +27,17 @@ def warp_images(
     result: CardArray,
 ) -> None:
     height, width, channels = shape
-    for item in range(cuda.grid(1), len(rows) * height * width, cuda.gridsize(1)):
-        index, pixel = item // (height * width), item % (height * width)
-        mesh, image = meshes[index // BLOCK], codes[rows[index]]
-        top, bottom, lower = source_of(mesh, pixel // width, pixel % width, shape, 0, sharpness)
-        left, right, later = source_of(mesh, pixel // width, pixel % width, shape, 1, sharpness)
+    for item in range(cuda.grid(1), len(rows) // _IMAGES * height * width, cuda.gridsize(1)):
+        first, pixel = item // (height * width) * _IMAGES, item % (height * width)
+        top, bottom, lower = source_of(meshes[first // BLOCK], pixel // width, pixel % width, shape, 0, sharpness)
+        left, right, later = source_of(meshes[first // BLOCK], pixel // width, pixel % width, shape, 1, sharpness)
         for channel in range(channels):
-            value = 128
-            for line, share in ((top, 16 - lower), (bottom, lower)):
-                value += share * (16 - later) * np.int64(image[(line * width + left) * channels + channel])
-                value += share * later * np.int64(image[(line * width + right) * channels + channel])
-            result[index, pixel * channels + channel] = value >> 8
+            for index in range(first, first + _IMAGES):
+                image, value = codes[rows[index]], 128
+                for line, share in ((top, 16 - lower), (bottom, lower)):
+                    value += share * (16 - later) * np.int64(image[(line * width + left) * channels + channel])
+                    value += share * later * np.int64(image[(line * width + right) * channels + channel])
+                result[index, pixel * channels + channel] = value >> 8
 
 
 @card_kernel
@@ -72,24 +78,57 @@ def pack_rows(planes: CardArray, packed: CardArray, start: int, stop: int) -> No
 
 
 @card_inline
-def cell_of(planes: CardArray, wires: CardArray, pins: int, row: int) -> int:
+def six_wires(wires: CardArray) -> tuple[int, ...]:
+    """As a tuple they stay in registers."""
+    return wires[0], wires[1], wires[2], wires[3], wires[4], wires[5]
+
+
+@card_inline
+def cell_of(planes: CardArray, wires: tuple[int, ...], row: int) -> int:
     cell = 0
-    for pin in range(pins):
-        cell |= (int(planes[wires[pin], row >> 5]) >> (row & 31) & 1) << pin
+    for pin, wire in enumerate(wires):
+        cell |= (int(planes[np.uint32(wire), np.uint32(row >> 5)]) >> (row & 31) & 1) << pin
     return cell
 
 
 @card_kernel
 def score_rows(planes: CardArray, wires: CardArray, truths: CardArray, votes: CardArray, scores: CardArray) -> None:
-    """`votes` and `scores[rows, classes]` are padded to a multiple of `VOTE_LANES` classes."""
-    totals = cuda.local.array(VOTE_LANES, np.int32)
-    for item in range(cuda.grid(1), scores.size // VOTE_LANES, cuda.gridsize(1)):
-        first, row = item // len(scores) * VOTE_LANES, item % len(scores)
+    """Fill `scores[classes, rows]`. `votes` is padded to a multiple of `VOTE_LANES` classes."""
+    totals, (classes, rows) = cuda.local.array(VOTE_LANES, np.int32), scores.shape
+    for item in range(cuda.grid(1), votes.shape[1] // VOTE_LANES * rows, cuda.gridsize(1)):
+        first, row = item // rows * VOTE_LANES, item % rows
         for lane in range(VOTE_LANES):
             totals[lane] = 0
         for table in range(len(wires)):
-            if truths[table] >> cell_of(planes, wires[table], PINS, row) & 1:
+            if truths[table] >> cell_of(planes, six_wires(wires[table]), row) & 1:
+                own = votes[table, first:]
                 for lane in range(VOTE_LANES):
-                    totals[lane] += votes[table, first + lane]
+                    totals[lane] += own[lane]
         for lane in range(VOTE_LANES):
-            scores[row, first + lane] = totals[lane]
+            if first + lane < classes:
+                scores[first + lane, row] = totals[lane]
+
+
+@card_kernel
+def find_odds(odds: CardArray, targets: CardArray, bias: CardArray, loss: tuple[float, ...], own: CardArray) -> None:
+    """Turn scores `[classes, rows]` into probabilities, and copy those of the targets to `own`. See `OnCpu.scorer`."""
+    scale, margin, least = loss
+    for row in range(cuda.grid(1), len(targets), cuda.gridsize(1)):
+        best, whole = _real(-math.inf), _real(0)
+        for label in range(len(odds)):
+            logit = (odds[label, row] + _real(bias[label])) * _real(scale)
+            odds[label, row] = logit - _real(margin) if label == targets[row] else logit
+            best = max(best, odds[label, row])
+        for label in range(len(odds)):
+            odds[label, row] = math.exp(max(odds[label, row] - best, _real(least)))
+            whole += odds[label, row]
+        for label in range(len(odds)):
+            odds[label, row] /= whole
+        own[row] = odds[targets[row], row]
+
+
+@card_kernel
+def take_columns(array: CardArray, columns: CardArray, result: CardArray) -> None:
+    for item in range(cuda.grid(1), result.size, cuda.gridsize(1)):
+        line, index = item // len(columns), item % len(columns)
+        result[line, index] = array[line, columns[index]]

@@ -7,11 +7,19 @@ from typing import Any
 import numpy as np
 
 from lutsmith.kernels.cuda import card
-from lutsmith.kernels.cuda.wiring_pool import encode, jitter_rows, pack_rows, score_rows, warp_images
-from lutsmith.kernels.cuda.wiring_visits import SLOPE_PARTS, Scratch, revisit
+from lutsmith.kernels.cuda.wiring_pool import (
+    encode,
+    find_odds,
+    jitter_rows,
+    pack_rows,
+    score_rows,
+    take_columns,
+    warp_images,
+)
+from lutsmith.kernels.cuda.wiring_visits import CANDIDATES, SLOPE_ROWS, Scratch, revisit
 from lutsmith.kernels.wiring.jitter import Jitter
-from lutsmith.kernels.wiring.state import CELLS, DRAFT, SLAB, SLAB_WORDS, STRIPE, WIDE, WIDE_CELLS, Pool, Rules, Tables
-from lutsmith.learn.wiring.on_cpu import Held, OnCpu, Scorer
+from lutsmith.kernels.wiring.state import CELLS, DRAFT, SLAB, SLAB_WORDS, STRIPE, WIDE_CELLS, Pool, Rules, Tables
+from lutsmith.learn.wiring.on_cpu import LEAST_LOGIT, Held, OnCpu, Scorer
 from lutsmith.model.arrays import Array
 from lutsmith.model.banks import LutBank
 from lutsmith.model.bits import Bits
@@ -42,17 +50,25 @@ class OnCard(OnCpu):
     def jittered(self, codes: Held, rows: Array, how: Jitter) -> Held:
         return _varied(jitter_rows, codes, rows, Jitter(*_uploaded(how)))
 
-    def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank) -> Scorer:
-        tests, wires, truths, votes = _uploaded((bit_tests(bits, inputs), *row_tables(bank, len(bits))))
+    def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank, bias: Array, scale: float, margin: float) -> Scorer:
+        tests, held_bias, *tables = _uploaded((bit_tests(bits, inputs), bias, *row_tables(bank, len(bits))))
+        loss = float(scale), float(margin), LEAST_LOGIT
 
-        def scores(codes: Held, rows: Array) -> Array:
+        def probabilities(codes: Held, rows: Array, targets: Array) -> tuple[Held, Array]:
             planes = card.allocate((len(bits) + 1, len(rows) // 32), np.uint32)
-            totals = card.allocate((len(rows), votes.shape[1]), np.int32)
-            card.launch(encode, card.blocks(planes.size), codes, card.upload(rows), tests, planes, 0)
-            card.launch(score_rows, card.blocks(len(rows)), planes, wires, truths, votes, totals)
-            return card.download(totals)[:, : bank.classes]
+            odds, own = card.allocate((bank.classes, len(rows)), np.float32), card.allocate(len(rows), np.float32)
+            held_rows, held_targets = _uploaded((rows, targets))
+            card.launch(encode, card.blocks(planes.size), codes, held_rows, tests, planes, 0)
+            card.launch(score_rows, card.blocks(odds.size), planes, *tables, odds)
+            card.launch(find_odds, card.blocks(len(rows)), odds, held_targets, held_bias, loss, own)
+            return odds, card.download(own)
 
-        return scores
+        return probabilities
+
+    def columns(self, array: Held, chosen: Array) -> Array:
+        result = card.allocate((len(array), len(chosen)), array.dtype)
+        card.launch(take_columns, card.blocks(result.size), array, card.upload(chosen), result)
+        return card.download(result)
 
     def new_bits(self, bits: int, slabs: int, rows: int) -> tuple[Held, Held]:
         return card.allocate((bits + 1, rows // 32), np.uint32), card.allocate((slabs, rows, SLAB_WORDS), np.uint32)
@@ -66,7 +82,7 @@ class OnCard(OnCpu):
         together = tables_together(len(visits))
         held_pool, held_tables = Pool(*pool[:2], *_uploaded(pool[2:])), Tables(*_uploaded(tables))
         work = _new_scratch(pool, rules, noise, together)
-        blocks = card.blocks(together * max(len(pool.targets), CELLS * rules.slabs * SLAB // 4))
+        blocks = together * max(card.blocks(len(pool.targets)), rules.slabs * SLAB // CANDIDATES)
         for start in range(0, len(visits), together * _STEPS_PER_LAUNCH):
             some = visits[start : start + together * _STEPS_PER_LAUNCH]
             card.launch_together(revisit, blocks, held_pool, held_tables, rules, work, card.upload(some))
@@ -98,17 +114,17 @@ def _new_scratch(pool: Pool, rules: Rules, noise: Array, slots: int) -> Scratch:
 
     return Scratch(
         noise=card.upload(noise),
+        revoted=card.allocate(classes, np.bool_),
         says=empty(np.uint8, rows),
         pulls=empty(np.int32, rows),
-        tension=zeros(np.int32, stripes),
+        tension=zeros(np.int32),
         members=empty(np.int32, CELLS, room),
         tallies=zeros(np.int32, 2, CELLS),
-        splits=empty(np.int32, CELLS, searched),
-        gains=empty(np.float64, max(searched, WIDE * WIDE)),
+        gains=empty(np.float64, searched),
         proposals=empty(np.float64, rules.slabs, 2),
         sums=zeros(np.int32, WIDE_CELLS),
         drafts=empty(np.int64, DRAFT),
-        partial_slopes=empty(np.float32, classes, 4, SLOPE_PARTS),
+        partial_slopes=empty(np.float32, classes, 4, -(-rows // SLOPE_ROWS)),
         slopes=empty(np.float64, classes, 4),
         changes=zeros(np.float64, 2, classes),
     )

@@ -22,8 +22,10 @@ from lutsmith.model.compiled import CompiledModel
 from lutsmith.model.inputs import Inputs
 
 Held = Any  # an array in the memory of the device
-Scorer = Callable[[Held, Array], Array]  # codes and rows of them to scores, [rows, classes]
+# From codes, rows of them and their targets, to probabilities `[classes, rows]` and those of the targets alone.
+Scorer = Callable[[Held, Array, Array], tuple[Held, Array]]
 
+LEAST_LOGIT = -40.0  # below the best one, so that no probability is zero
 _WORK_PER_CALL = 1 << 27  # rows times classes between returns to Python, which bounds the wait for Ctrl-C
 
 
@@ -42,9 +44,24 @@ class OnCpu:
     def jittered(self, codes: Held, rows: Array, how: Jitter) -> Held:
         return _varied(jitter_rows, codes, rows, how)
 
-    def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank) -> Scorer:
+    def scorer(self, inputs: Inputs, bits: Bits, bank: LutBank, bias: Array, scale: float, margin: float) -> Scorer:
+        """Logits are `scale * (scores + bias)`, less `margin` for the target."""
         compiled = CompiledModel(inputs, bits, (bank,), np.zeros(bank.classes))
-        return lambda codes, rows: compiled.scores(codes, 1, rows)
+
+        def probabilities(codes: Held, rows: Array, targets: Array) -> tuple[Held, Array]:
+            logits, own = np.ascontiguousarray(compiled.scores(codes, 1, rows).T, np.float32), np.arange(len(rows))
+            logits += bias[:, None].astype(np.float32)
+            logits *= np.float32(scale)
+            logits[targets, own] -= margin
+            logits -= logits.max(axis=0)
+            odds = np.exp(np.maximum(logits, LEAST_LOGIT, out=logits), out=logits)
+            odds /= odds.sum(axis=0)
+            return odds, odds[targets, own]
+
+        return probabilities
+
+    def columns(self, array: Held, chosen: Array) -> Array:
+        return array[:, chosen]
 
     def new_bits(self, bits: int, slabs: int, rows: int) -> tuple[Held, Held]:
         """A pool's `planes` and `packed`."""

@@ -41,7 +41,8 @@ def draw_pool(
 ) -> tuple[Pool, Difficulty]:
     """A pool with a plane for each of `tests`, of which the first `slabs` slabs can be searched."""
     examples, device = augmenter.examples, augmenter.device
-    scorer, held_tests = device.scorer(examples.inputs, *network.parts()), device.hold(tests)
+    scorer = device.scorer(examples.inputs, *network.parts(), network.bias, draw.scale, draw.margin)
+    held_tests = device.hold(tests)
     pool = Pool(
         *device.new_bits(len(tests), slabs, draw.rows),
         targets=np.empty(draw.rows, np.int32),
@@ -60,12 +61,11 @@ def draw_pool(
         chosen = drawn[start * draw.surplus : stop * draw.surplus]
         codes, rows = augmenter.vary(chosen, draw.augmentation, rngs[part])
         targets = examples.targets[chosen]
-        odds = _probabilities(scorer(codes, rows), network.bias, targets, draw)
-        own = odds[targets, np.arange(len(targets))]
+        odds, own = scorer(codes, rows, targets)
         doubt = np.maximum(1 - own, 0)
         sums[part] = np.log1p(doubt / own * np.exp(-draw.margin)).sum(), doubt.sum()
         kept, pool.weights[start:stop] = _priority_sample(doubt + 0.3 * np.sqrt(doubt) + 1e-3, stop - start, rngs[part])
-        pool.targets[start:stop], pool.odds[:, start:stop] = targets[kept], odds[:, kept]
+        pool.targets[start:stop], pool.odds[:, start:stop] = targets[kept], device.columns(odds, kept)
         device.add_bits(codes, rows[kept], held_tests, pool, start)
 
     for_each(fill, len(rngs), device.threads)
@@ -89,18 +89,6 @@ def _correct_bias(pool: Pool, network: Network, scale: float) -> None:
         network.bias += steps
         odds *= np.exp(scale * steps).astype(np.float32)[:, None]
         odds /= odds.sum(axis=0)
-
-
-def _probabilities(scores: Array, bias: Array, targets: Array, draw: Draw) -> Array:
-    """`[classes, rows]`, none of them zero."""
-    logits = np.ascontiguousarray(scores.T, np.float32)
-    logits += bias[:, None].astype(np.float32)
-    logits *= np.float32(draw.scale)
-    logits[targets, np.arange(len(targets))] -= draw.margin
-    logits -= logits.max(axis=0)
-    odds = np.exp(np.maximum(logits, -40, out=logits), out=logits)
-    odds /= odds.sum(axis=0)
-    return odds
 
 
 def _priority_sample(importance: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
