@@ -1,10 +1,13 @@
+"""The GPU kernels of learned wiring, on a card or in its stead."""
+
 import numpy as np
 import pytest
 
 from lutsmith import LUTClassifier, LutsmithError
+from lutsmith.learn.wiring.on_card import tables_together
 
-from support.gpu import compile_instead_of_launching, on_gpu
-from support.wiring import swept_network, varied_rows
+from support.gpu import atomic_types, link_instead_of_launching, on_gpu
+from support.wiring import digit_scores, side_by_side, swept_network, varied_rows
 
 
 def test_the_card_varies_rows_as_the_cpu_does():
@@ -23,12 +26,26 @@ def test_the_card_learns_the_tables_that_the_cpu_does():
     assert card_difficulty == pytest.approx(cpu_difficulty)
 
 
-def test_the_kernels_compile_for_a_real_card(monkeypatch):
-    compiled = compile_instead_of_launching(monkeypatch)
+def test_refitting_32_tables_side_by_side_is_as_good_as_one_at_a_time():
+    tables = 9216
+    assert tables_together(tables - 1) < tables_together(tables) == tables_together(10 * tables) == 32
+
+    def holds(scores, count):
+        accuracy, loss = digit_scores("cpu", count)
+        return scores[0] > accuracy - 0.015 and scores[1] < 1.1 * loss
+
+    widest, too_wide = on_gpu(side_by_side, tables, compiled=True)
+    assert holds(widest, tables)
+    assert not holds(too_wide, 256), "overshooting must show in these scores"
+
+
+def test_the_kernels_link_for_a_real_card(monkeypatch):
+    built = link_instead_of_launching(monkeypatch)
     swept_network("cuda")
     varied_rows("cuda")
-    assert set(compiled) == {"warp_images", "jitter_rows", "encode", "pack_rows", "score_rows", "revisit"}
-    assert "atom" in compiled["revisit"] and "atom.global.add.f" not in compiled["revisit"]
+    drawing = {"warp_images", "jitter_rows", "encode", "pack_rows", "score_rows", "find_odds", "take_columns"}
+    assert set(built) == drawing | {"revisit"}
+    assert atomic_types(built["revisit"]) == {"integer"}
 
 
 def test_asking_for_a_missing_card_is_an_error(monkeypatch):

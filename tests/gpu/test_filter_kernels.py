@@ -1,10 +1,10 @@
-"""The filters' GPU kernels, in numba-cuda's simulator and through its compiler."""
+"""The filters' GPU kernels, on a card or in its stead."""
 
 import numpy as np
 import pytest
 
 from support.filters import small_fits
-from support.gpu import compile_instead_of_launching, on_gpu
+from support.gpu import atomic_types, link_instead_of_launching, on_gpu
 
 
 def test_the_card_learns_the_tables_that_the_cpu_does():
@@ -15,8 +15,8 @@ def test_the_card_learns_the_tables_that_the_cpu_does():
             assert np.array_equal(ours.wires, theirs.wires) and np.array_equal(ours.entries, theirs.entries)
 
 
-def test_the_kernels_compile_for_a_real_card(monkeypatch):
-    compiled = compile_instead_of_launching(monkeypatch)
+def test_the_kernels_link_for_a_real_card(monkeypatch):
+    built = link_instead_of_launching(monkeypatch)
     small_fits("cuda")
-    assert set(compiled) == {"hash_rows", "train_filters"}
-    assert "atom" in compiled["train_filters"] and ".add.f" not in compiled["train_filters"]  # no float atomics
+    assert set(built) == {"hash_rows", "train_filters"}
+    assert atomic_types(built["train_filters"]) == {"integer"}
