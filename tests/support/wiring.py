@@ -58,10 +58,10 @@ def digit_scores(device, tables, together=None):
     seen, held = examples_of(X // 3, y).split(0.5, rng)
     catalogue = Catalogue(candidate_bits(seen, False, rng), Budget(1 << 20, seen))
     augmenter = Augmenter(seen, LUTClassifier(device=device, n_jobs=1)._device())
-    trainer = Trainer(augmenter, catalogue, Recipe(tables, sweeps=3, rows=(768, 768)), rng)
+    trainer = Trainer(augmenter, catalogue, Recipe(tables, sweeps=4, rows=(768, 768)), rng)
     usual = on_card.tables_together
     with patch.object(on_card, "tables_together", lambda count: together or usual(count)):
-        for sweep in range(3):
+        for sweep in (0, 1, 3):  # the last only refits entries
             trainer.sweep(sweep, lambda share, loss: None)
     logits = trainer.scale * trainer.network.model(seen).compiled.scores(held.codes, 1, held.rows)
     losses = log_losses(logits, held.targets, fit_logit_scale(logits, held.targets, held.weights))
