@@ -29,7 +29,7 @@ from lutsmith.torch.baselines import _shifted
 from lutsmith.torch.quantised import straight_through
 
 SIZES, RACE_SIZE, RACE_ROWS, EFFORTS = ("12KiB", "64KiB"), 12 * 1024, 50_000, (0.1, 0.3, 1.0)
-# PyTorch's settings, chosen on the held-out digits.
+# PyTorch's settings are not tuned. Tune them on the held-out digits before quoting a lead over it.
 EPOCHS, BATCH, RATE, WIRE_RATE, SCALE, SHIFT = (4, 16, 64), 256, 0.01, 0.01, 0.2, 1
 LEVELS, CLASSES = (64, 128, 192), 10
 

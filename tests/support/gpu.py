@@ -56,7 +56,7 @@ class _Grid(NamedTuple):
 
 
 def _one_thread():
-    """As much of `numba.cuda` as the kernels use, for a grid of one thread on the CPU."""
+    """As much of `numba.cuda` as learned wiring uses, for a grid of one thread on the CPU."""
     numba.extending.overload_method(numba.types.NamedUniTuple, "sync")(lambda grid: lambda grid: None)
 
     def module(**members):
