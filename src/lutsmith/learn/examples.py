@@ -44,11 +44,8 @@ class Examples:
         prints = fingerprints(codes)
         groups, copies, _ = find_groups(codes.reshape(-1, *inputs.shape), targets, groups, prints)
         rows = np.argsort(prints + targets.astype(np.uint64), kind="stable")
-        if groups is None:
-            groups = np.arange(len(rows))
-        else:
-            # Validation must see every class, or it could not calibrate, even if that takes dividing a group.
-            groups = renumbered(divided(targets, groups, copies)[rows])
+        # Validation must see every class, or it could not calibrate, even if that takes dividing a group.
+        groups = np.arange(len(rows)) if groups is None else renumbered(divided(targets, groups, copies)[rows])
         counted = np.ones(len(rows)) if weights is None else weights[rows]
         if copies is not None and weights is not None:
             kinds = numbered(copies[rows] * (targets.max() + 1) + targets[rows]) * len(rows) + groups

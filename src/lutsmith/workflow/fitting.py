@@ -23,6 +23,7 @@ Say = Callable[[str], None]
 
 _SPARE_SHARE = 0.1  # holding out no more than this costs too little accuracy to train again for
 _FEW_GROUPS = 10
+_CHECKED_ROWS = 20_000
 _NEGLIGIBLE_SHARE = 0.01
 
 
@@ -55,6 +56,11 @@ def fit_and_score(
             model = _fit(estimator.fit, dataset, dataset.train)
             score = None if dataset.test is None else scored(model, [dataset.test])
             model = with_trial(model, _digest(model, dataset), score)
+            if score is None:
+                some = dataset.train.take(slice(None, None, -(-len(dataset.train) // _CHECKED_ROWS)))
+                say(
+                    f"On rows that it has learned, which is no test, it gets {scored(model, [some]).accuracy:.1%} right."
+                )
     _point_out_limits(model)
     return model
 
