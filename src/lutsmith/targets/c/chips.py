@@ -21,7 +21,8 @@ _NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve o
 _ARM_SCRIPT = """
 SECTIONS {
     .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
-    .data 0x20000000 : { *(.data*) }
+    . = 0x20000000; /* not on .data, whose address the linker drops with it when it is empty */
+    .data : { *(.data*) }
     .bss : { *(.bss*) __heap_start = .; }
 }
 """
