@@ -21,7 +21,7 @@ from lutsmith.model.packing.recipes import Recipes, pack_recipes
 MCUS = {"atmega328p": 0, "cortex-m0": 1, "cortex-m3": 1}  # -> which of a piece's costs applies
 
 # For combinations of pieces that the fit has not seen, which a compiler may handle worse.
-_MARGIN, _SPARE_BYTES = 1.04, 24
+_MARGIN, _SPARE_BYTES = 1.04, 32
 
 Pieces = dict[str, int]
 
