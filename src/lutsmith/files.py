@@ -12,7 +12,7 @@ from lutsmith.errors import LutsmithError
 PathLike = str | os.PathLike[str]
 
 # What lutsmith writes, by a mark near the start of the file.
-_MARKS = {"model": b'"lutsmith":', "predictions": b"prediction,probability", "report": b"lutsmith"}
+_MARKS = {"model": b'"lutsmith":', "predictions": b"prediction,probability", "report": b"<!doctype html>"}
 _HEAD_BYTES = 1 << 16
 
 _drafts: set[Path] = set()

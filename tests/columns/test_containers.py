@@ -89,7 +89,7 @@ def test_a_word_among_a_frames_numbers_is_a_missing_value(caplog):
         to_readings(inputs, {"temp": ["hot"]})
 
 
-@pytest.mark.parametrize("day", [dt.date(2020, 1, 1), pd.Timestamp("2020-01-01", tz="UTC"), "2020-01-01"])
+@pytest.mark.parametrize("day", [dt.date(2020, 1, 1), pd.Timestamp("2020-01-01", tz="UTC")])
 def test_a_column_of_dates_is_left_out(day):
     fitted = BthowenClassifier().fit(ROWS.assign(day=day), TABLE.fault)
     assert fitted.model_.inputs.ignored == ("day",) and fitted.n_features_in_ == 5

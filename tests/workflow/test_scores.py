@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 import lutsmith
 from lutsmith import LUTClassifier, LutsmithError
+from lutsmith.data import load_dataset, read_rows
 from lutsmith.report.trials import trial_score
 
 from support.samples import UNTUNED, figures, picture_bytes, readings, recording, recording_folder, run, saved
@@ -51,6 +52,11 @@ def test_a_log_of_few_takes_is_scored_on_nearly_all_of_them_in_turn(caplog):
     assert score.interval[0] < 0.5 < score.interval[1] and "only 8 groups" in caplog.text
 
 
+def test_a_sample_counter_that_restarts_is_no_group():
+    table = subjects(10, 200).drop(columns="who").assign(sample_id=np.arange(2000) % 200)
+    assert load_dataset(table).train.groups.tolist() == (np.arange(2000) // 200).tolist()
+
+
 def test_evaluate_counts_groups_too(tmp_path):
     lutsmith.train(subjects(30, 5), group="who", output=tmp_path / "m.lut", **QUICK)
     found = figures("evaluate", tmp_path / "m.lut", saved(tmp_path / "new.csv", subjects(7, 40, seed=1)))
@@ -73,7 +79,7 @@ def test_one_recording_of_each_class_gets_no_score_but_true_probabilities(option
         saved(tmp_path / "takes" / label / "0.csv", recording(label, 0, samples=1500))
     model = lutsmith.train(tmp_path / "takes", **options)
     assert trial_score(model) is None and "too few for a score" in caplog.text
-    rows = lutsmith.data.read_rows(model, saved(tmp_path / "new.csv", recording("shaken", 1))).rows
+    rows = read_rows(model, saved(tmp_path / "new.csv", recording("shaken", 1))).rows
     assert model.predict_proba(rows)[:, model.labels.index("shaken")].mean() > 0.85
 
 

@@ -48,17 +48,21 @@ def read_column(
     return _as_category(name, column, keep or category, as_written=keep)
 
 
-def group_rank(name: str, column: Column, is_left_out: bool) -> int | None:
+def group_rank(name: str, column: Column, is_left_out: bool, labels: Array) -> int | None:
     """Whether a column names the subject (0), the take (1) or something else (2) that several rows come from."""
     words = set(name_words(name)) - _NAMING_WORDS
     rank = next((at for at, kind in enumerate((_SUBJECT_WORDS, _TAKE_WORDS)) if words and words <= kind), 2)
     if (rank == 2 and not (is_left_out and name_words(name)[-1] in _ID_WORDS)) or pa.types.is_nested(column[0].type):
         return None
+    if not 1 < pyarrow.compute.count_distinct(as_strings(column)).as_py() < 0.95 * len(labels):
+        return None
     names = as_words(column)
-    count, rows = len(names.texts), len(names.codes)
     are_names = not any(re.fullmatch(r"-.*|[0-9]*[.,][0-9]*[1-9]", text) for text in names.texts[:_SAMPLE])
-    is_complete = 10 * np.count_nonzero(names.codes == MISSING) <= rows
-    return rank if are_names and is_complete and 1 < count < 0.95 * rows else None
+    is_complete = 10 * np.count_nonzero(names.codes == MISSING) <= len(labels)
+    # One that changes from row to row while the label stays counts the samples of each take.
+    is_counter = rank == 2 and np.mean((np.diff(names.codes) != 0) & (labels[1:] == labels[:-1])) > 0.9
+    is_counter = is_counter and np.mean(np.diff(as_numbers(column, ".")[0]) == 1) > 0.9
+    return rank if are_names and is_complete and not is_counter else None
 
 
 def names_time(name: str) -> bool:

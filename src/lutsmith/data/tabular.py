@@ -49,7 +49,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
                 dropped = Reading(None, "as asked") if at in chosen["drop"] else None
                 readings[at] = dropped or read_column(heading, columns[at], table.decimal, **overrides)
                 if group is None and not any(overrides.values()):
-                    ranks[at] = group_rank(heading, columns[at], readings[at].values is None)
+                    ranks[at] = group_rank(heading, columns[at], readings[at].values is None, labels)
             if ranks.get(at) is None:
                 columns[at] = []  # frees its memory
     found = min(((rank, at) for at, rank in ranks.items() if rank is not None), default=(0, None))[1]

@@ -141,7 +141,7 @@ def _fit_frame(frame: pd.DataFrame) -> Inputs:
         with naming_column(name, "the data"):
             pieces[name] = [arrow_column(cells)]
             kinds[name] = column_kind(pieces[name])
-    dates = tuple(name for name, kind in kinds.items() if kind.holds == "dates")
+    dates = tuple(name for name, [piece] in pieces.items() if pa.types.is_temporal(piece.type))
     if dates and (names is None or len(dates) == len(names)):
         raise LutsmithError(f"column {dates[0]!r} holds dates or times; remove it, or convert it to numbers")
     if dates:
@@ -151,7 +151,7 @@ def _fit_frame(frame: pd.DataFrame) -> Inputs:
     columns, categories, units, missing_words = [], {}, dict[int, str](), set[str]()
     for at, name in enumerate(name for name in kinds if name not in dates):
         with naming_column(name, "the data"):
-            if kinds[name].holds == "words":
+            if kinds[name].holds != "numbers":
                 # A pandas category was chosen on purpose, so it stays as it is spelt.
                 words, chosen = as_words(pieces[name]), pa.types.is_dictionary(pieces[name][0].type)
                 categories[at], column = _fit_category(words if chosen else words.unified(f"column {name!r}"))

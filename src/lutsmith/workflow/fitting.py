@@ -58,9 +58,7 @@ def fit_and_score(
             model = with_trial(model, _digest(model, dataset), score)
             if score is None:
                 some = dataset.train.take(slice(None, None, -(-len(dataset.train) // _CHECKED_ROWS)))
-                say(
-                    f"On rows that it has learned, which is no test, it gets {scored(model, [some]).accuracy:.1%} right."
-                )
+                say(f"It gets {scored(model, [some]).accuracy:.1%} of its training rows right, which is no test.")
     _point_out_limits(model)
     return model
 
