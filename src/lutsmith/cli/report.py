@@ -69,7 +69,6 @@ def report(
 
 def _scored(model: Model, part: Part, data: str) -> _Scored:
     """The fairest score that these rows allow."""
-    import numpy as np
 
     from lutsmith.data.labels import UnknownLabels
     from lutsmith.report.trials import Digest, held_mask, trial_origin, trial_score
@@ -84,7 +83,8 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
     if trial and recorded and trial.folds > 1:
         return _Scored(recorded, trial_origin(trial), part)
     if trial and trial.held and recorded and (held := held_mask(trial, len(part))).any() and not held.all():
-        return _Scored(recorded, trial_origin(trial), part.take(np.flatnonzero(held)), part.take(np.flatnonzero(~held)))
+        train, test = part.split(held)
+        return _Scored(recorded, trial_origin(trial), test, train)
     warning = "The model was trained on these rows, so it will do worse on new ones. Give test data for a fair score."
     return _Scored(scored(model, [part]), "training rows", part, warning=warning)
 

@@ -99,7 +99,6 @@ def search(
 
 def _parts(dataset: Dataset, seed: int) -> tuple[Part, Part]:
     """Rows to search on, and rows that the search never sees: those that `train` would score on."""
-    import numpy as np
 
     from lutsmith.workflow.splitting import folds_to_score
 
@@ -108,7 +107,7 @@ def _parts(dataset: Dataset, seed: int) -> tuple[Part, Part]:
     if not (folds := folds_to_score(dataset.train, None, seed, most=1)):
         raise LutsmithError("there are too few rows to compare settings on; add data")
     [held] = folds
-    return dataset.train.take(np.flatnonzero(~held)), dataset.train.take(np.flatnonzero(held))
+    return dataset.train.split(held)
 
 
 def _scored(

@@ -88,6 +88,10 @@ class Part:
     def take(self, chosen: Array | slice) -> Part:
         return Part(*(None if values is None else _taken(values, chosen) for values in vars(self).values()))
 
+    def split(self, held: Array) -> tuple[Part, Part]:
+        """The rows outside a mask, and those in it."""
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
     @classmethod
     def join(cls, parts: Sequence[Part]) -> Part:
         if len(parts) == 1:
@@ -150,8 +154,7 @@ class Dataset:
 def hold_out(part: Part, share: float, seed: int) -> tuple[Part, Part]:
     """Training and test rows. The test rows may be none, if nothing can be spared."""
     assert part.labels is not None
-    held = held_rows(part.labels, part.groups, share, np.random.default_rng(seed))
-    return part.take(np.flatnonzero(~held)), part.take(np.flatnonzero(held))
+    return part.split(held_rows(part.labels, part.groups, share, np.random.default_rng(seed)))
 
 
 def group_keys(values: Iterable[Any]) -> Array:

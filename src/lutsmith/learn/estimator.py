@@ -25,7 +25,7 @@ from lutsmith.limits import MAX_CLASSES, MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
 from lutsmith.model.convert import to_codes
 from lutsmith.model.core import Label, Model
-from lutsmith.model.flash import finer_than_floats
+from lutsmith.model.flash import finer_than_floats, without_floats
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.passes import tidy
 from lutsmith.notes import listed
@@ -107,9 +107,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             model.training, method=self.method, class_counts=tuple(class_counts.tolist())
         )
         model = replace(tidy(model), training=training)
-        if finer_than_floats(model):
-            model = replace(model, firmware=msgspec.structs.replace(model.firmware, floats=False))
-        self.model_ = model
+        self.model_ = without_floats(model) if finer_than_floats(model) else model
 
     def _examples(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, inputs: Inputs | None = None

@@ -6,8 +6,10 @@ each piece of it that the model needs.
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.core import Model
@@ -55,6 +57,11 @@ def flash_breakdown(model: Model, mcu: str | None = None) -> dict[str, int]:
 def converts_floats(model: Model) -> bool:
     """Whether the sketch starts from floats. Bytes are their own codes."""
     return model.firmware.floats and (isinstance(model.frontend, WindowFrontend) or not model.inputs.are_bytes)
+
+
+def without_floats(model: Model) -> Model:
+    """The same model, for a sketch that starts from integer codes."""
+    return replace(model, firmware=structs.replace(model.firmware, floats=False))
 
 
 def finer_than_floats(model: Model) -> list[str]:

@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
 from lutsmith.model.convert import to_codes
 from lutsmith.model.core import Model
-from lutsmith.model.flash import flash_bytes
+from lutsmith.model.flash import flash_bytes, without_floats
 from lutsmith.notes import listed, note
 
 _LEAST_FLOAT_STEPS = 1024  # across a column's codes
@@ -95,4 +94,4 @@ def _within_budget(model: Model) -> Model:
     if budget is None or flash_bytes(model) <= budget:
         return model
     note(f"the scaler does not fit the flash budget of {budget:,} bytes, so the sketch takes integer codes")
-    return replace(model, firmware=msgspec.structs.replace(model.firmware, floats=False))
+    return without_floats(model)

@@ -87,8 +87,9 @@ def _fit_with_held_rows(estimator: Any, dataset: Dataset, folds: list[Array], sa
 
 
 def _fit_without(estimator: Any, dataset: Dataset, held: Array) -> Model:
-    model = _fit(estimator.fit, dataset, dataset.train.take(np.flatnonzero(~held)))
-    return with_trial(model, _digest(model, dataset), scored(model, [dataset.train.take(np.flatnonzero(held))]), held)
+    train, test = dataset.train.split(held)
+    model = _fit(estimator.fit, dataset, train)
+    return with_trial(model, _digest(model, dataset), scored(model, [test]), held)
 
 
 def _fit(learn: Callable[..., Any], dataset: Dataset, part: Part) -> Model:

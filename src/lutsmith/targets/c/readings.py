@@ -81,8 +81,9 @@ class ReadingChecks:
 
     def _check_windows(self, window: WindowFrontend, replies: Rows, tool: str) -> list[str]:
         readings, recorded = self.requests["readings"], self._recorded
+        samples = to_samples(window, readings)
         for found, function in zip(np.hsplit(replies["readings"], 2), ("sample", "sample_after"), strict=True):
-            _same(found, to_samples(window, readings), readings, function)
+            _same(found, samples, readings, function)
         features = window_features(window, self.requests["window"])
         check_answers(self._model, [features], as_answers(replies["window"], tool))
         yours = f", {len(recorded):,} of them yours" if len(recorded) else ""
