@@ -5,7 +5,7 @@ BIN := .venv/bin
 NEWEST_PYTHON := 3.15
 NEWEST := .venv-$(NEWEST_PYTHON)
 PYTEST := -m pytest -n auto --dist worksteal
-KERNELS := $(shell find src/lutsmith/kernels -name '*.py')
+KERNELS := $(shell grep -rlE --include='*.py' 'lutsmith.jit|numba' src)
 # uv installs no bytecode, so without this every process that the tests start would compile the libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 

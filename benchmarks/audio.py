@@ -13,8 +13,8 @@ import numpy as np
 
 from lutsmith import LUTClassifier
 from lutsmith.data import Options, load_dataset
-from lutsmith.model.flash import flash_bytes
-from lutsmith.model.sizes import format_size, table_bytes
+from lutsmith.lower.mcu.flash import flash_bytes
+from lutsmith.sizes import format_size
 
 
 def row(split, budget, clips, trials):
@@ -24,7 +24,7 @@ def row(split, budget, clips, trials):
         estimator = LUTClassifier(flash=budget, random_state=seed)
         model = estimator.fit(clips.rows[~tested], clips.labels[~tested], groups=groups).model_
         accuracy = np.mean(model.predict(clips.rows[tested]) == clips.labels[tested])
-        results.append((accuracy, table_bytes(model), flash_bytes(model)))
+        results.append((accuracy, model.network.table_bytes, flash_bytes(model.network)))
     accuracies, tables, flash = np.transpose(results)
     sizes = " | ".join(format_size(int(size.max())) for size in (tables, flash))
     spread = f"{accuracies.min():.1%} to {accuracies.max():.1%}"

@@ -19,7 +19,7 @@ import numpy as np
 
 from lutsmith import SoonClassifier, UleenClassifier
 from lutsmith.data import load_dataset
-from lutsmith.kernels.threads import thread_count
+from lutsmith.jit.threads import thread_count
 
 SHAPE = {"tuple_size": 16, "entries": 256, "hashes": 2}
 BITS, EPOCHS, BATCH, RATE = 5, 10, 32, 0.01

@@ -16,7 +16,7 @@ import numpy as np
 
 import lutsmith
 from lutsmith.data import load_dataset
-from lutsmith.model.area import STAGES
+from lutsmith.lower.fpga.circuit import STAGES
 
 CIRCUIT_OPTIONS = ("architecture", "pipeline", "primitives", "minterms")
 

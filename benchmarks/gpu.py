@@ -23,8 +23,8 @@ from filters import print_row, timed
 
 from lutsmith import LUTClassifier, LutsmithError
 from lutsmith.data import load_dataset
-from lutsmith.kernels.threads import thread_count
-from lutsmith.learn.device import check_device
+from lutsmith.jit.threads import thread_count
+from lutsmith.learn.base.device import check_device
 from lutsmith.torch.baselines import _shifted
 from lutsmith.torch.quantised import straight_through
 
@@ -79,7 +79,7 @@ def fit_torch_tables(images, labels, epochs):
 
 
 def race_torch(parts):
-    """Epochs, seconds, and accuracy on each of the parts after the first. The data is on the card beforehand."""
+    """Epochs, seconds, and accuracy on each of the parts after the first. The data is on the GPU beforehand."""
     torch.set_float32_matmul_precision("high")
     results = []
     with torch.device("cuda"):

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linprog
 
-from lutsmith.model.flash import code_pieces, flash_breakdown, flash_bytes
-from lutsmith.model.packing import costs
-from lutsmith.model.packing.layout import lay_out
+from lutsmith.lower.mcu import costs
+from lutsmith.lower.mcu.flash import code_pieces, flash_breakdown, flash_bytes
+from lutsmith.lower.mcu.layout import lay_out
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import any_model, linked_flash
@@ -23,14 +23,14 @@ INSTRUCTION = 2  # bytes; no piece is free, even if it happened to fit the slack
 def check(models):
     print("| Chip | Models | Over the bound | Bytes to spare: least | median | most |\n|---|---|---|---|---|---|")
     for name, chip in CHIPS.items():
-        bounds = [(model, flash_bytes(model, name)) for model in models]
+        bounds = [(model, flash_bytes(model.network, name)) for model in models]
         spare = [bound - linked_flash(model, chip) for model, bound in bounds if bound < chip.flash]
         least, median, most = np.percentile(spare, [0, 50, 100]).astype(int)
         print(f"| {name} | {len(spare)} | {sum(gap < 0 for gap in spare)} | {least} | {median} | {most} |")
 
 
 def data_bytes(model):
-    parts = flash_breakdown(model)
+    parts = flash_breakdown(model.network)
     return sum(parts.values()) - parts["code"]
 
 
@@ -44,7 +44,7 @@ def fitted_costs(models, chip, names):
 
 
 def pieces_of(model):
-    return code_pieces(model, lay_out(model))
+    return code_pieces(model.network, lay_out(model.network))
 
 
 def fit(models):

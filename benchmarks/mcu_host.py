@@ -16,8 +16,8 @@ import numpy as np
 
 import lutsmith
 from lutsmith.data import load_dataset
-from lutsmith.model.convert import to_codes
-from lutsmith.model.packing.layout import input_type
+from lutsmith.lower.mcu.layout import input_type
+from lutsmith.runtime.convert import to_codes
 from lutsmith.targets.programs import run_program
 
 DRIVER = """
@@ -99,7 +99,9 @@ def main(arguments):
     with TemporaryDirectory() as name:
         work = lutsmith.export(model, name).folder
         booster.save_model(work / "peer.txt", num_iteration=rounds)
-        (work / "rows.bin").write_bytes(codes.astype(input_type(model)).tobytes() + floats.tobytes() + truth.tobytes())
+        (work / "rows.bin").write_bytes(
+            codes.astype(input_type(model.network)).tobytes() + floats.tobytes() + truth.tobytes()
+        )
         (work / "driver.c").write_text(DRIVER)
         build = ["cc", "-O2", f"-DROWS={len(truth)}", "driver.c", "model.c", library, f"-Wl,-rpath,{library.parent}"]
         run_program([*build, "-o", "driver"], work, "compiling the driver")
@@ -107,7 +109,7 @@ def main(arguments):
     ours, theirs = np.loadtxt(printed.splitlines()[-6:]).reshape(3, 2, 2).min(axis=0)
     print("| | Accuracy | µs a row | Ratio |\n|---|---|---|---|")
     for side, (accuracy, time) in {
-        f"Exported C, {model.table_count:,} tables": ours,
+        f"Exported C, {model.network.table_count:,} tables": ours,
         f"LightGBM, {rounds * len(model.labels):,} trees": theirs,
     }.items():
         print(f"| {side} | {accuracy:.2%} | {time:.1f} | {time / ours[1]:.1f} |")

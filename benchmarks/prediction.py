@@ -19,7 +19,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from lutsmith import LUTClassifier
 from lutsmith.data import load_dataset
-from lutsmith.kernels.threads import core_count, for_each
+from lutsmith.jit.threads import core_count, for_each
 
 GOAL, HELD, COPIES = 0.98, 10_000, 40
 
@@ -144,7 +144,7 @@ def main():
 
     many = np.tile(test_x, (COPIES, 1))  # ten times the largest cache
     sides = {
-        f"lutsmith, {ours.model_.table_count} tables": (ours.model_.predict, many),
+        f"lutsmith, {ours.model_.network.table_count} tables": (ours.model_.predict, many),
         f"LightGBM, {booster.num_trees()} trees": (
             lambda rows: booster.predict(rows, raw_score=True).argmax(1),
             test_x,

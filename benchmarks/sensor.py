@@ -14,9 +14,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from lutsmith.data import Dataset, load_dataset
 from lutsmith.data.parts import hold_out
 from lutsmith.learn.registry import make_estimator
-from lutsmith.model.flash import flash_bytes
-from lutsmith.model.sizes import format_size, table_bytes
-from lutsmith.report.trials import trial_score
+from lutsmith.lower.mcu.flash import flash_bytes
+from lutsmith.sizes import format_size
+from lutsmith.workflow.evaluation import recorded_score
 from lutsmith.workflow.fitting import fit_and_score
 
 
@@ -32,8 +32,8 @@ def main():
         estimator = make_estimator(seed=seed, flash=arguments.flash)
         model = fit_and_score(estimator, Dataset(train, test, whole.schema, whole.description), None, seed, print)
         trees = HistGradientBoostingClassifier(random_state=seed).fit(train.rows, train.labels)
-        scores = trial_score(model).accuracy, trees.score(test.rows, test.labels)
-        results.append((*scores, table_bytes(model), flash_bytes(model)))
+        scores = recorded_score(model).accuracy, trees.score(test.rows, test.labels)
+        results.append((*scores, model.network.table_bytes, flash_bytes(model.network)))
     ours, theirs, tables, flash = np.transpose(results)
     sizes = " | ".join(format_size(int(size.max())) for size in (tables, flash))
     print("| Accuracy: mean (range) | Boosted trees | Table size, most | Flash, most |\n|---|---|---|---|")

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from lutsmith import LUTClassifier, LutsmithError, export, verify
-from lutsmith.model.convert import to_codes
-from lutsmith.model.file import to_bytes
+from lutsmith.format.container import to_bytes
+from lutsmith.runtime.convert import to_codes
 
 from support.samples import UNTUNED, readings
 from support.tools import need
@@ -97,7 +97,7 @@ def test_the_layout_of_an_array_changes_nothing():
     model = fitted(rows, labels).model_
     strided = rows.repeat(2, axis=0).repeat(3, axis=1)[::2, ::3]
     for same in (np.asfortranarray(rows), strided, read_only, rows.astype(">f8")):
-        assert to_bytes(fitted(same, labels).model_) == to_bytes(model)
+        assert to_bytes(fitted(same, labels).model_.network) == to_bytes(model.network)
         assert np.array_equal(model.scores(same), model.scores(rows))
     assert model.predict(rows[:0]).shape == (0,) and model.scores(rows[:0]).shape == (0, 2)
 

@@ -6,7 +6,7 @@ import pytest
 from packaging import markers
 
 from lutsmith.errors import MissingTool
-from lutsmith.kernels import threads
+from lutsmith.jit import threads
 
 
 @pytest.mark.parametrize(

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lutsmith.errors import LutsmithError as LutsmithError
-    from lutsmith.learn.bloom import BloomWisardClassifier as BloomWisardClassifier
-    from lutsmith.learn.bloom import BthowenClassifier as BthowenClassifier
-    from lutsmith.learn.coin import CoinClassifier as CoinClassifier
-    from lutsmith.learn.soon import SoonClassifier as SoonClassifier
-    from lutsmith.learn.soon import UleenClassifier as UleenClassifier
-    from lutsmith.learn.wiring.classifier import LUTClassifier as LUTClassifier
-    from lutsmith.learn.wisard import LogicWisardClassifier as LogicWisardClassifier
-    from lutsmith.learn.wisard import WisardClassifier as WisardClassifier
-    from lutsmith.model.core import Model as Model
-    from lutsmith.model.file import load as load
+    from lutsmith.learn.lut.classifier import LUTClassifier as LUTClassifier
+    from lutsmith.learn.wnn.coin.classifier import CoinClassifier as CoinClassifier
+    from lutsmith.learn.wnn.gradient.soon import SoonClassifier as SoonClassifier
+    from lutsmith.learn.wnn.gradient.soon import UleenClassifier as UleenClassifier
+    from lutsmith.learn.wnn.one_pass.bloom import BloomWisardClassifier as BloomWisardClassifier
+    from lutsmith.learn.wnn.one_pass.bloom import BthowenClassifier as BthowenClassifier
+    from lutsmith.learn.wnn.one_pass.wisard import LogicWisardClassifier as LogicWisardClassifier
+    from lutsmith.learn.wnn.one_pass.wisard import WisardClassifier as WisardClassifier
+    from lutsmith.runtime.model import Model as Model
+    from lutsmith.runtime.model import load as load
     from lutsmith.targets.c.profiler import profile as profile
     from lutsmith.targets.folder import export as export
     from lutsmith.targets.verifier import verify as verify
@@ -23,18 +23,18 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without NumPy and predicts without scikit-learn.
 _HOMES = {
-    "BloomWisardClassifier": "learn.bloom",
-    "BthowenClassifier": "learn.bloom",
-    "CoinClassifier": "learn.coin",
-    "LogicWisardClassifier": "learn.wisard",
-    "UleenClassifier": "learn.soon",
-    "WisardClassifier": "learn.wisard",
-    "LUTClassifier": "learn.wiring.classifier",
+    "BloomWisardClassifier": "learn.wnn.one_pass.bloom",
+    "BthowenClassifier": "learn.wnn.one_pass.bloom",
+    "CoinClassifier": "learn.wnn.coin.classifier",
+    "LogicWisardClassifier": "learn.wnn.one_pass.wisard",
+    "UleenClassifier": "learn.wnn.gradient.soon",
+    "WisardClassifier": "learn.wnn.one_pass.wisard",
+    "LUTClassifier": "learn.lut.classifier",
     "LutsmithError": "errors",
-    "Model": "model.core",
-    "SoonClassifier": "learn.soon",
+    "Model": "runtime.model",
+    "SoonClassifier": "learn.wnn.gradient.soon",
     "export": "targets.folder",
-    "load": "model.file",
+    "load": "runtime.model",
     "synthesise": "targets.verilog.synth",
     "train": "workflow.training",
     "profile": "targets.c.profiler",

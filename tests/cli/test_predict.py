@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from lutsmith import LutsmithError, load
-from lutsmith.data import delimited
+from lutsmith.data.tabular import delimited
 from lutsmith.learn.registry import make_estimator
 
 from support.samples import QUICK, figures, predictions, readings, run, saved

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lutsmith import LutsmithError, load
-from lutsmith.learn import checkpoint
+from lutsmith.learn.base import checkpoint
 
 from support.samples import QUICK, UNTUNED_OPTIONS, readings, run, saved
 from support.tools import lutsmith

@@ -4,8 +4,7 @@ import pytest
 from lutsmith import LutsmithError, load
 from lutsmith.data import Options, load_dataset
 from lutsmith.learn.registry import make_estimator
-from lutsmith.model.flash import flash_bytes
-from lutsmith.model.sizes import table_bytes
+from lutsmith.lower.mcu.flash import flash_bytes
 from lutsmith.workflow import fitting
 
 from support.samples import (
@@ -46,7 +45,7 @@ class Spy:
 def test_a_messy_table_trains_to_a_flash_budget_with_default_settings():
     text = run("train", "data.csv", "--target", "fault", "--flash", "4KiB", "-o", "my model.lut")
     model, fresh = load("my model.lut"), readings(500, seed=1)
-    assert flash_bytes(model) <= 4096
+    assert flash_bytes(model.network) <= 4096
     assert np.mean(model.predict(fresh) == fresh.fault) > 0.9
     assert "air        category  'damp', 'dry', 'wet, salty'" in text
     assert "on 80 held-out rows" in text and "lutsmith export 'my model.lut' --to c" in text
@@ -57,7 +56,7 @@ def test_the_test_score_is_the_saved_models_and_info_repeats_it(tmp_path):
     result = figures("train", "data.csv", "--test", saved(tmp_path / "test.csv", test), "-o", "m.lut", *QUICK)
     model = load("m.lut")
     assert result["accuracy"] == np.mean(model.predict(test) == test.fault)
-    assert (result["table_bytes"], result["flash_bytes"]) == (table_bytes(model), flash_bytes(model))
+    assert (result["table_bytes"], result["flash_bytes"]) == (model.network.table_bytes, flash_bytes(model.network))
     for other in (figures("info", "m.lut"), figures("evaluate", "m.lut", "test.csv")):
         assert all(other[key] == result[key] for key in ("accuracy", "rows", "table_bytes", "flash_bytes"))
     assert "damp, dry, wet, salty" in run("info", "m.lut")
@@ -78,7 +77,7 @@ def test_the_scored_fit_sees_no_row_of_a_held_out_group_and_the_last_fit_sees_al
 def test_a_small_share_held_out_is_not_worth_a_second_fit():
     spy = Spy()
     model = fitting.fit_and_score(spy, load_dataset(readings(400)), 0.1, 0, print)
-    assert [len(rows) for rows, _ in spy.fits] == [360] and not model.training.trial.refitted
+    assert [len(rows) for rows, _ in spy.fits] == [360] and not model.training.evaluation.refitted
 
 
 def test_no_score_is_claimed_without_rows_to_score_on(tmp_path, caplog):

@@ -11,7 +11,7 @@ import pytest
 import lutsmith
 from lutsmith import BthowenClassifier, LUTClassifier, LutsmithError
 from lutsmith.data import Options, load_dataset, read_rows
-from lutsmith.model.convert import to_codes, to_readings
+from lutsmith.runtime.convert import to_codes, to_readings
 
 from support.samples import UNTUNED, predictions, readings, saved, trained
 

@@ -7,7 +7,7 @@ import pytest
 from lutsmith.data import Options, arrays, load_dataset, parts, read_rows, read_training_rows, stream_rows
 from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
-from lutsmith.model import scratch
+from lutsmith.runtime import scratch
 
 from support.samples import saved, trained
 

@@ -6,7 +6,8 @@ import pytest
 import scipy.fft
 import scipy.signal
 
-from lutsmith.data import Options, audio, load_dataset, read_rows
+from lutsmith.data import Options, load_dataset, read_rows
+from lutsmith.data.media import audio
 from lutsmith.errors import LutsmithError, MissingTool
 
 from support.samples import saved, sound_folder, tone, trained, wav_bytes

@@ -13,7 +13,8 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from lutsmith.data import downloads, load_dataset, named, read_rows
+from lutsmith.data import load_dataset, read_rows
+from lutsmith.data.datasets import downloads, named
 from lutsmith.errors import LutsmithError
 
 from support.samples import picture_bytes, saved, tone, trained, wav_bytes

@@ -1,14 +1,15 @@
+from dataclasses import replace
 from itertools import pairwise
 
-import msgspec
 import numpy as np
 import pytest
 
 from lutsmith.data import Options, load_dataset, read_rows
+from lutsmith.data.media.audio import for_words
 from lutsmith.data.parts import hold_out
-from lutsmith.errors import LutsmithError
-from lutsmith.model.frontend import Frontend, WindowFrontend
-from lutsmith.model.windows import to_samples, window_features
+from lutsmith.errors import InvalidModel, LutsmithError
+from lutsmith.model.frontend import ImageFrontend, WindowFrontend
+from lutsmith.runtime.windows import to_samples
 
 from support.samples import recording, recording_folder, saved, trained
 
@@ -42,7 +43,7 @@ def test_window_features_equal_unbounded_integer_arithmetic(channels, length):
         if channels > 1:
             signals.append([sum(map(abs, sample)) >> (channels - 1).bit_length() for sample in window.tolist()])
         expected = [feature for signal in signals for feature in by_the_recipe(signal)]
-        assert window_features(frontend, window.astype(np.int16)[None]).tolist() == [expected]
+        assert frontend.statistics.evaluate(window.astype(np.int16)[None]).tolist() == [expected]
 
 
 def test_times_are_left_out_and_no_recording_is_on_both_sides(dataset):
@@ -66,7 +67,7 @@ def test_a_new_recording_is_classified_however_it_is_saved(tmp_path, model, save
     table = recording("shaken", 99)
     rows = read_rows(model, saved(tmp_path / "new.csv", save(table))).rows
     first = to_samples(model.frontend, table[["x", "z"]].to_numpy())[None, :64]
-    assert np.array_equal(rows[:1], window_features(model.frontend, first))
+    assert np.array_equal(rows[:1], model.frontend.statistics.evaluate(first))
     assert set(model.predict(rows)) == {"shaken"}
 
 
@@ -100,10 +101,8 @@ def test_short_recordings_are_named(tmp_path, model, caplog):
         load_dataset(recording_folder(tmp_path / "set", 2), Options(window=200))
 
 
-WINDOW = {"kind": "window", "channels": ["a"], "exponents": [0], "offsets": [0], "length": 8, "hop": 1}
-SOUND = {"kind": "audio", "rate": 8000, "frame": 256, "hop": 80, "fft": 256, "bands": 32, "low_hz": 0}
-SOUND |= {"high_hz": 4000, "coefficients": 13, "span": 0, "steps": 8}
-IMAGE = {"kind": "image", "height": 8, "width": 8, "colour": True}
+WINDOW = WindowFrontend(channels=("a",), exponents=(0,), offsets=(0,), length=8, hop=1)
+SOUND, IMAGE = for_words(8000), ImageFrontend(height=8, width=8, colour=True)
 
 
 @pytest.mark.parametrize(
@@ -121,9 +120,9 @@ IMAGE = {"kind": "image", "height": 8, "width": 8, "colour": True}
     ],
 )
 def test_front_ends_from_files_are_checked(sound, damage):
-    assert "\n".join(msgspec.convert(sound, Frontend).recipe()).isascii()
-    with pytest.raises(msgspec.ValidationError):
-        msgspec.convert(sound | damage, Frontend)
+    assert "\n".join(sound.recipe()).isascii()
+    with pytest.raises(InvalidModel):
+        replace(sound, **damage)
 
 
 @pytest.mark.parametrize(

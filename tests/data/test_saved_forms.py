@@ -12,7 +12,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from lutsmith.data import Options, delimited, load_dataset, read_rows
+from lutsmith.data import Options, load_dataset, read_rows
+from lutsmith.data.tabular import delimited
 from lutsmith.errors import LutsmithError
 
 from support.samples import readings, saved, trained

@@ -1,4 +1,4 @@
-"""Whole fits on many blocks at once, which only a real card can run."""
+"""Whole fits on many blocks at once, which only a real GPU can run."""
 
 import os
 import subprocess
@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs, make_classification
 
 from lutsmith import LUTClassifier, SoonClassifier, UleenClassifier
-from lutsmith.kernels.cuda import card
-from lutsmith.learn import checkpoint
+from lutsmith.jit.cuda import device
+from lutsmith.learn.base import checkpoint
 
 pytestmark = pytest.mark.skipif(not cuda.is_available(), reason="needs an NVIDIA GPU; these are too large to simulate")
 
@@ -67,7 +67,7 @@ def fitted(case, **settings):
 
 
 @cache
-def on_card(case):
+def cuda_backend(case):
     return fitted(case, device="cuda")
 
 
@@ -79,15 +79,15 @@ def saved(estimator, path):
 @pytest.mark.parametrize("case", CASES)
 def test_accuracy_is_the_cpus_within_noise(case):
     X, y = (part[:HELD_OUT] for part in CASES[case][0]())
-    ours, theirs = on_card(case).predict(X) == y, fitted(case).predict(X) == y
-    print(f"{case}: {ours.mean():.2%} on the card, {theirs.mean():.2%} on the CPU")
+    ours, theirs = cuda_backend(case).predict(X) == y, fitted(case).predict(X) == y
+    print(f"{case}: {ours.mean():.2%} on the GPU, {theirs.mean():.2%} on the CPU")
     assert theirs.mean() > 0.5
     assert abs(int(ours.sum()) - theirs.sum()) <= 4 * np.sqrt(np.sum(ours != theirs))
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_fit_interrupted_and_resumed_on_fewer_blocks_saves_the_same_file(case, tmp_path, monkeypatch):
-    whole = saved(on_card(case), tmp_path / "whole.lut")
+    whole = saved(cuda_backend(case), tmp_path / "whole.lut")
     monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "_MOST_TIME_SHARE", np.inf)
     offer, offers = checkpoint.Checkpoint.offer, []
@@ -102,20 +102,20 @@ def test_a_fit_interrupted_and_resumed_on_fewer_blocks_saves_the_same_file(case,
         patch.setattr(checkpoint.Checkpoint, "offer", interrupted)
         fitted(case, device="cuda", checkpoint=tmp_path / "state")
     assert any((tmp_path / "state").iterdir())
-    monkeypatch.setattr(card, "_MOST_BLOCKS", 23)
+    monkeypatch.setattr(device, "_MOST_BLOCKS", 23)
     assert saved(fitted(case, device="cuda", checkpoint=tmp_path / "state"), tmp_path / "resumed.lut") == whole
 
 
 SMALL_FITS = """
 import numpy as np
 from lutsmith import LUTClassifier, SoonClassifier
-from lutsmith.kernels.cuda.filters import train_filters
-from lutsmith.kernels.cuda.wiring_visits import revisit
+from lutsmith.learn.wnn.gradient.cuda_kernels import train_filters
+from lutsmith.learn.lut.cuda.update import update_tables
 
 X = np.random.default_rng(0).integers(256, size=(50, 3), dtype=np.uint8)
 for estimator in SoonClassifier(device="cuda"), LUTClassifier(device="cuda"):
     print(estimator.fit(X, X[:, 0] // 86).model_.training.losses)
-print(sum(kernel.stats.cache_misses.total() for kernel in (train_filters, revisit)), "compiled")
+print(sum(kernel.stats.cache_misses.total() for kernel in (train_filters, update_tables)), "compiled")
 """
 
 

@@ -1,29 +1,29 @@
-"""The GPU kernels of learned wiring, on a card or in its stead."""
+"""The GPU kernels of learned wiring, on a GPU or in its stead."""
 
 import numpy as np
 import pytest
 
 from lutsmith import LUTClassifier, LutsmithError
-from lutsmith.learn.wiring.on_card import tables_together
+from lutsmith.learn.lut.cuda.backend import tables_together
 
 from support.gpu import atomic_types, link_instead_of_launching, on_gpu
 from support.wiring import digit_scores, side_by_side, swept_network, varied_rows
 
 
-def test_the_card_varies_rows_as_the_cpu_does():
-    for card, cpu in zip(on_gpu(varied_rows, "cuda"), varied_rows("cpu"), strict=True):
-        assert np.array_equal(card, cpu)
+def test_the_gpu_varies_rows_as_the_cpu_does():
+    for gpu, cpu in zip(on_gpu(varied_rows, "cuda"), varied_rows("cpu"), strict=True):
+        assert np.array_equal(gpu, cpu)
         assert len(np.unique(cpu, axis=0)) >= 40
 
 
-def test_the_card_learns_the_tables_that_the_cpu_does():
-    _, card, card_difficulty = on_gpu(swept_network, "cuda")
-    before, cpu, cpu_difficulty = swept_network("cpu")
+def test_the_gpu_learns_the_tables_that_the_cpu_does():
+    _, gpu, gpu_loss = on_gpu(swept_network, "cuda")
+    before, cpu, cpu_loss = swept_network("cpu")
     assert (cpu.wires != before.wires).any() and (cpu.votes != before.votes).any(), "the run must choose both"
     for name in ("wires", "truths", "votes", "bias"):
-        assert np.array_equal(getattr(card, name), getattr(cpu, name)), name
-    assert card.worth == pytest.approx(cpu.worth, rel=1e-3)
-    assert card_difficulty == pytest.approx(cpu_difficulty)
+        assert np.array_equal(getattr(gpu, name), getattr(cpu, name)), name
+    assert gpu.importance == pytest.approx(cpu.importance, rel=1e-3)
+    assert gpu_loss == pytest.approx(cpu_loss)
 
 
 def test_refitting_32_tables_side_by_side_is_as_good_as_one_at_a_time():
@@ -39,16 +39,16 @@ def test_refitting_32_tables_side_by_side_is_as_good_as_one_at_a_time():
     assert not holds(too_wide, 256), "overshooting must show in these scores"
 
 
-def test_the_kernels_link_for_a_real_card(monkeypatch):
+def test_the_kernels_link_for_a_real_gpu(monkeypatch):
     built = link_instead_of_launching(monkeypatch)
     swept_network("cuda")
     varied_rows("cuda")
-    drawing = {"warp_images", "jitter_rows", "encode", "pack_rows", "score_rows", "find_odds", "take_columns"}
-    assert set(built) == drawing | {"revisit"}
-    assert atomic_types(built["revisit"]) == {"integer"}
+    drawing = {"warp_images", "jitter_rows", "encode", "pack_rows", "score_rows", "softmax", "take_columns"}
+    assert set(built) == drawing | {"update_tables"}
+    assert atomic_types(built["update_tables"]) == {"integer"}
 
 
-def test_asking_for_a_missing_card_is_an_error(monkeypatch):
+def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
     monkeypatch.setattr("numba.cuda.is_available", lambda: False)
     with pytest.raises(LutsmithError, match="no NVIDIA GPU"):
         LUTClassifier(device="cuda").fit([[0], [1]], [0, 1])

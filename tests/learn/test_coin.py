@@ -6,13 +6,12 @@ import torch
 from sklearn.datasets import load_digits
 
 from lutsmith import CoinClassifier, LogicWisardClassifier, LutsmithError
-from lutsmith.kernels.minterm_training import VARIANCE_FLOOR
-from lutsmith.learn.counters import MintermCounter
-from lutsmith.learn.minterm_trainer import MintermTrainer
-from lutsmith.learn.progress import Progress
-from lutsmith.learn.reading import Lesson
-from lutsmith.model.bits import Bits
-from lutsmith.model.sizes import table_bytes
+from lutsmith.learn.base.progress import Progress
+from lutsmith.learn.wnn.coin.kernels import VARIANCE_FLOOR
+from lutsmith.learn.wnn.coin.trainer import MintermTrainer
+from lutsmith.learn.wnn.one_pass.counters import MintermCounter
+from lutsmith.learn.wnn.reading import Epoch
+from lutsmith.model.stages.compare import Bits
 from lutsmith.torch.quantised import straight_through
 
 from support.filters import examples_of
@@ -49,7 +48,7 @@ def test_a_step_follows_autograds_gradient_through_batch_normalisation(classes):
     loss.backward()
     torch.optim.Adam([{"params": [latents], "lr": 0.1}, {"params": [norm], "lr": 0.01}]).step()
 
-    ((_, reported),) = trainer.learn(Lesson(examples, np.arange(240), None, 0.1, 240), 0.01, 1)
+    ((_, reported),) = trainer.learn(Epoch(examples, np.arange(240), None, 0.1, 240), 0.01, 1)
     saved = trainer.saved()
     first_moments = saved["state"][:, :-1, 1].transpose(1, 0, 2).reshape(len(latents), -1)[:, :classes]
     assert reported == pytest.approx(loss.item())
@@ -62,12 +61,12 @@ def test_a_step_follows_autograds_gradient_through_batch_normalisation(classes):
 def test_the_model_is_exactly_the_network_that_was_trained_last():
     examples, trainer, indicators = setting(10)
     for norm_rate in (0.03, 0.03, 0.03, None):
-        list(trainer.learn(Lesson(examples, np.arange(240), None, 0.1, 40), norm_rate, 1))
+        list(trainer.learn(Epoch(examples, np.arange(240), None, 0.1, 40), norm_rate, 1))
     scale, bias = trainer.conversion()
     sums = indicators @ np.where(trainer.latents > 0, 1, -1) + bias
-    ((_, loss),) = trainer.learn(Lesson(examples, np.arange(240), None, 0, 240), None, 1)
+    ((_, loss),) = trainer.learn(Epoch(examples, np.arange(240), None, 0, 240), None, 1)
     assert loss == pytest.approx(hinge(torch.tensor(scale * sums), examples.targets).item())
-    scores = trainer.model(examples).scores(ROWS[examples.rows])
+    scores = examples.scores(trainer.network(examples))
     assert np.ptp(bias) and np.array_equal(scores - scores[:, :1], sums - sums[:, :1])
 
 
@@ -80,7 +79,9 @@ def test_training_beats_the_logicwisard_that_it_starts_from():
 
 @pytest.mark.parametrize("budget", [200, 3000])
 def test_a_budget_is_never_passed(budget):
-    assert budget / 2 < table_bytes(CoinClassifier(table_size=budget, epochs=3).fit(ROWS, LABELS).model_) <= budget
+    assert (
+        budget / 2 < CoinClassifier(table_size=budget, epochs=3).fit(ROWS, LABELS).model_.network.table_bytes <= budget
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from lutsmith import LUTClassifier, WisardClassifier
-from lutsmith.learn.columns import fit_inputs
-from lutsmith.model.convert import from_codes, to_codes
+from lutsmith.learn.base.columns import fit_inputs
+from lutsmith.runtime.convert import from_codes, to_codes
 
 RNG = np.random.default_rng(0)
 

@@ -13,7 +13,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from lutsmith import LutsmithError, SoonClassifier, load
 from lutsmith.learn.registry import METHODS, make_estimator
-from lutsmith.model.sizes import table_bytes
 
 QUICK = {
     "lut": {"table_size": 128, "sharpness": 2, "augment": False, "differences": False, "effort": 0.2},
@@ -63,7 +62,7 @@ def test_categories_blanks_and_text_labels_survive_saving(method, tmp_path):
 @every_method
 def test_a_table_size_is_kept_or_refused(method):
     X, y = load_digits(return_X_y=True)
-    assert 200 < table_bytes(quick(method, table_size=1001).fit(X, y).model_) <= 1001
+    assert 200 < quick(method, table_size=1001).fit(X, y).model_.network.table_bytes <= 1001
     with pytest.raises(LutsmithError, match=r"too small.* \d+ bytes"):
         quick(method, table_size=1).fit(X, y)
 

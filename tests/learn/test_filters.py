@@ -9,14 +9,13 @@ import torch
 from sklearn.datasets import load_digits
 
 from lutsmith import LutsmithError, SoonClassifier, UleenClassifier
-from lutsmith.kernels.filter_training import DROPOUT_MASKS
-from lutsmith.learn.filter_jitter import in_copies, jittered_copies
-from lutsmith.learn.filter_trainer import FilterTrainer, Objective, dropout_masks, engines_on
-from lutsmith.learn.patches import patch_tuples
-from lutsmith.learn.reading import Lesson, shifted_images
-from lutsmith.learn.thermometers import thermometer_bits
-from lutsmith.learn.tuples import Wiring, random_tuples
-from lutsmith.model.sizes import table_bytes
+from lutsmith.learn.base.thermometers import thermometer_bits
+from lutsmith.learn.wnn.gradient.cpu_kernels import DROPOUT_MASKS
+from lutsmith.learn.wnn.gradient.jitter import in_copies, jittered_copies
+from lutsmith.learn.wnn.gradient.patches import patch_tuples
+from lutsmith.learn.wnn.gradient.trainer import FilterTrainer, Objective, backends_on, dropout_masks
+from lutsmith.learn.wnn.reading import Epoch, shifted_images
+from lutsmith.learn.wnn.tuples import Wiring, random_tuples
 from lutsmith.torch import Filters, Thermometer
 
 from support.filters import examples_of
@@ -29,7 +28,7 @@ TRAIN, TEST = (IMAGES[:1200], LABELS[:1200]), (IMAGES[1200:], LABELS[1200:])
 def trainer_like(layer, thermometer, examples, objective, bias):
     wiring = Wiring(layer.wires.numpy(), layer.hashes.numpy(), layer.latents.shape[2])
     latents = layer.latents.detach().numpy().transpose(1, 2, 0)
-    return FilterTrainer(thermometer.bits(), [wiring], latents, bias, objective, engines_on("cpu", examples.codes, 1))
+    return FilterTrainer(thermometer.bits(), [wiring], latents, bias, objective, backends_on("cpu", examples.codes, 1))
 
 
 def setting(classes, hashes, relaxation, entries=16, rows=100):
@@ -48,8 +47,8 @@ def test_updates_are_adam_on_autograds_gradients(relaxation, hashes, classes, en
     """The kernels leave alone the entries that a batch did not read, as PyTorch's sparse Adam does."""
     examples, thermometer, layer, bits = setting(classes, hashes, relaxation, entries)
     bias, targets = np.arange(classes) % 3, torch.tensor(examples.targets).long()
-    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, slight=0), bias)
-    losses = np.concatenate(list(trainer.learn(Lesson(examples, np.arange(100), None, 0.1, 24))))
+    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, sampled_below=0), bias)
+    losses = np.concatenate(list(trainer.learn(Epoch(examples, np.arange(100), None, 0.1, 24))))
 
     optimiser, expected = torch.optim.Adam([layer.latents], 0.1), []
     for batch in torch.arange(100).split(24):
@@ -73,8 +72,10 @@ def test_updates_are_adam_on_autograds_gradients(relaxation, hashes, classes, en
 @pytest.mark.parametrize("relaxation", ["soon", "min"])
 def test_dropout_hides_the_same_votes_from_the_loss_and_from_the_gradient(relaxation):
     examples, thermometer, layer, bits = setting(3, 2, relaxation)
-    trainer = trainer_like(layer, thermometer, examples, Objective(relaxation, 0.3, 0.4, slight=0), np.zeros(3, int))
-    (losses,) = trainer.learn(Lesson(examples, np.arange(100), None, 0.1, 100))
+    trainer = trainer_like(
+        layer, thermometer, examples, Objective(relaxation, 0.3, 0.4, sampled_below=0), np.zeros(3, int)
+    )
+    (losses,) = trainer.learn(Epoch(examples, np.arange(100), None, 0.1, 100))
 
     places = (10_127 * np.arange(len(layer.wires))[:, None] + np.arange(100)) % DROPOUT_MASKS
     kept = torch.tensor(dropout_masks(0.4)[places] >> np.arange(3)[:, None, None] & 1)
@@ -89,10 +90,12 @@ def test_dropout_hides_the_same_votes_from_the_loss_and_from_the_gradient(relaxa
 
 def test_sampling_the_rows_that_are_sure_of_their_class_keeps_the_gradient_on_average():
     examples, thermometer, layer, _ = setting(2, 2, "soon", entries=2, rows=20_000)
-    lesson, moments = Lesson(examples, np.flatnonzero(examples.targets == 0), None, 0.1, 10_000), []
-    for slight in (0, 0.25):
-        trainer = trainer_like(layer, thermometer, examples, Objective("soon", 0.05, 0, slight), np.array([60, 0]))
-        (losses,) = trainer.learn(lesson)
+    epoch_rows, moments = Epoch(examples, np.flatnonzero(examples.targets == 0), None, 0.1, 10_000), []
+    for sampled_below in (0, 0.25):
+        trainer = trainer_like(
+            layer, thermometer, examples, Objective("soon", 0.05, 0, sampled_below), np.array([60, 0])
+        )
+        (losses,) = trainer.learn(epoch_rows)
         moments.append(trainer.saved()["moments"][0, :, 0, :2])
     assert losses.max() < 0.25 and not np.array_equal(*moments)
     assert np.abs(moments[1] - moments[0]).mean() < 0.04 * np.abs(moments[0]).mean()
@@ -144,12 +147,12 @@ def test_pruning_keeps_the_tables_that_see_the_class():
 @pytest.mark.parametrize("budget", [40, 700, 5000])
 def test_a_budget_is_filled_and_never_passed(budget):
     model = SoonClassifier(table_size=budget, epochs=2).fit(*TRAIN).model_
-    assert 0.9 * budget <= table_bytes(model) <= budget
+    assert 0.9 * budget <= model.network.table_bytes <= budget
 
 
 @pytest.mark.parametrize("kind", [SoonClassifier, UleenClassifier])
 def test_any_number_of_threads_trains_the_same_tables(kind, monkeypatch):
-    monkeypatch.setattr("lutsmith.kernels.threads.core_count", lambda: 3)
+    monkeypatch.setattr("lutsmith.jit.threads.core_count", lambda: 3)
     estimator = kind(tuple_size=[6, 7], table_size="8KiB", dropout=0.2, shift=1, prune=0.2, epochs=2)
     one, three = (estimator.set_params(n_jobs=jobs).fit(*TRAIN).decision_function(IMAGES) for jobs in (1, 3))
     assert np.array_equal(one, three)
@@ -235,7 +238,7 @@ def test_categories_and_missing_values_have_bits_of_their_own():
         ({"shift": 8}, IMAGES, "out of sight"),
         ({"patch": 3}, DIGITS.data, "patch needs images"),
         ({"patch": 3, "tuple_size": 10}, IMAGES, "holds 9 values"),
-        ({"jitter": 0.5}, IMAGES, "jitter is for tables"),
+        ({"jitter": 0.5}, IMAGES, "jitter is for tabular data"),
         ({"dropout": 1}, IMAGES, "dropout=1 is not allowed"),
     ],
 )

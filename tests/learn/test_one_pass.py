@@ -8,12 +8,11 @@ import pytest
 from sklearn.datasets import load_digits
 
 from lutsmith import BloomWisardClassifier, BthowenClassifier, LogicWisardClassifier, LutsmithError, WisardClassifier
-from lutsmith.learn.bleaching import choose_threshold
-from lutsmith.learn.counters import FilterCounter, MintermCounter
-from lutsmith.learn.progress import Progress
-from lutsmith.learn.tuples import Wiring
-from lutsmith.model.bits import Bits
-from lutsmith.model.sizes import table_bytes
+from lutsmith.learn.base.progress import Progress
+from lutsmith.learn.wnn.one_pass.bleaching import choose_threshold
+from lutsmith.learn.wnn.one_pass.counters import FilterCounter, MintermCounter
+from lutsmith.learn.wnn.tuples import Wiring
+from lutsmith.model.stages.compare import Bits
 
 from support.filters import examples_of
 
@@ -71,7 +70,7 @@ def test_the_threshold_is_the_best_on_held_rows_or_the_highest_that_is_nearly(to
 def test_logicwisard_gives_up_accuracy_for_size():
     wisard = WisardClassifier(tuple_size=12).fit(ROWS, LABELS).model_
     logic = LogicWisardClassifier(tuple_size=12, tolerance=0.05).fit(ROWS, LABELS).model_
-    assert table_bytes(logic) < table_bytes(wisard) / 2
+    assert logic.network.table_bytes < wisard.network.table_bytes / 2
     assert logic.training.validation_accuracy >= wisard.training.validation_accuracy - 0.055
 
 
@@ -113,7 +112,7 @@ def test_a_bad_batch_is_refused_and_leaves_the_model_able_to_go_on():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("budget", [300, 4000])
 def test_a_budget_is_never_passed(kind, budget):
-    assert budget / 3 < table_bytes(kind(table_size=budget).fit(ROWS, LABELS).model_) <= budget
+    assert budget / 3 < kind(table_size=budget).fit(ROWS, LABELS).model_.network.table_bytes <= budget
 
 
 @pytest.mark.parametrize(

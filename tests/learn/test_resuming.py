@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 from lutsmith import CoinClassifier, SoonClassifier, UleenClassifier
-from lutsmith.learn import checkpoint
+from lutsmith.learn.base import checkpoint
 
 DIGITS = load_digits()
 ROWS, LABELS = DIGITS.images[:300], DIGITS.target[:300]

@@ -11,10 +11,10 @@ import pytest
 from lutsmith import load
 from lutsmith.cli.predict import predict
 from lutsmith.learn.registry import METHODS
-from lutsmith.model.convert import from_codes
+from lutsmith.runtime.convert import from_codes
 from lutsmith.targets.probes import probe_codes
 
-from support.models import BANK_KINDS, random_model
+from support.models import BANK_KINDS, changed, random_model
 from support.pages import ROOT, examples
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -44,8 +44,8 @@ def test_the_reader_in_the_docs_follows_every_step_of_the_conversion(seed, tmp_p
     if seed == "scaled":
         centres, gains = np.random.default_rng(0).normal(size=(2, 12)).astype(np.float32)
         inputs = replace(model.inputs, kinds=1, categories={}, single=True, centres=centres, gains=gains)
-        model = replace(model, inputs=inputs)
-    rows, classify = from_codes(model.inputs, probe_codes(model, 64)), documented_reader(model, tmp_path)
+        model = changed(model, inputs=inputs)
+    rows, classify = from_codes(model.inputs, probe_codes(model.network, 64)), documented_reader(model, tmp_path)
     assert [classify(row)[1] for row in rows.tolist()] == model.scores(rows).tolist()
 
 

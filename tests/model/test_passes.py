@@ -2,20 +2,18 @@ import numpy as np
 import pytest
 
 from lutsmith.model import passes
-from lutsmith.model.banks import UNWIRED, LutBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.sizes import table_bytes
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
 
-from support.models import random_codes, random_model
+from support.models import model_of, random_codes, random_model
 
 CLEAN_UPS = [
     passes.merge_equal_bits,
     passes.fold_constant_bits,
-    passes.drop_unused_pins,
-    passes.merge_equal_tables,
+    passes.simplify_banks,
     passes.fold_constant_tables,
     passes.drop_unused_bits,
     passes.tidy,
@@ -24,23 +22,23 @@ CLEAN_UPS = [
 
 def lut_model(constants, wires, entries, votes):
     bits = Bits.on_columns(np.arange(len(constants)) % 4, constants)
-    return Model(Inputs.of_integers((4,), 0, 9), bits, (LutBank(wires, entries, votes),), [0, 0], (0, 1))
+    return model_of(Inputs.of_integers((4,), 0, 9), bits, (LutBank(wires, entries, votes),), [0, 0], (0, 1)).network
 
 
 @pytest.mark.parametrize("clean_up", CLEAN_UPS)
 def test_clean_ups_keep_scores_and_never_grow_a_model(clean_up):
     for seed in range(80):
-        model = random_model(seed)
+        model = random_model(seed).network
         codes = random_codes(model.inputs, 100, seed)
         cleaned = clean_up(model)
         assert np.array_equal(interpret(cleaned, codes), interpret(model, codes)), seed
-        assert table_bytes(cleaned) <= table_bytes(model)
+        assert cleaned.table_bytes <= model.table_bytes
 
 
 def test_a_table_that_folds_to_a_constant_moves_into_the_bias():
     # The first bit is always set and the second never is, so only entry 1 can be read.
     tidied = passes.tidy(lut_model([0, 10], [[0, 1]], [[0, 1, 0, 0]], [[0, 1]]))
-    assert (tidied.banks, len(tidied.bits), tidied.bias.tolist()) == ((), 0, [0, 1])
+    assert (tidied.banks, len(tidied.bits), tidied.head.bias.tolist()) == ((), 0, [0, 1])
 
 
 def test_repeated_and_idle_pins_are_dropped():

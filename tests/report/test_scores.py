@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from lutsmith.model.trial import UNKNOWN
+from lutsmith.model.training import UNKNOWN
 from lutsmith.report.scores import Score
 
 

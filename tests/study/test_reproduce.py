@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, load_iris
 
 from lutsmith import LutsmithError
 from lutsmith.cli.reproduce import Experiment
-from lutsmith.data import downloads
+from lutsmith.data.datasets import downloads
 from lutsmith.study import experiments, fits, reproduce
 from lutsmith.study.experiments import Cell, Row, load_parts, load_rows
 

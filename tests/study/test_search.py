@@ -71,11 +71,11 @@ def test_the_rows_that_give_the_final_score_never_reach_a_trial(has_test_part, t
 
 
 def test_an_interrupted_search_does_only_the_trials_that_are_left(wine, tmp_path, monkeypatch):
-    validate, glanced = search._validate, []
+    validate, short_fits = search._validate, []
 
     def interrupted(part, job):
-        glanced.extend([job.settings] * job.glance)
-        if job.glance and len(glanced) == 3:
+        short_fits.extend([job.settings] * job.is_short)
+        if job.is_short and len(short_fits) == 3:
             raise KeyboardInterrupt
         return validate(part, job)
 
@@ -83,8 +83,8 @@ def test_an_interrupted_search_does_only_the_trials_that_are_left(wine, tmp_path
     command = ("search", wine, *QUICK, "--trials", 4, "-j", 1, "-o", tmp_path / "out")
     with pytest.raises(AssertionError):
         run(*command)
-    assert figures(*command)["completed"] == 4 and len(glanced) == 5
-    assert figures(*command)["completed"] == 4 and len(glanced) == 5
+    assert figures(*command)["completed"] == 4 and len(short_fits) == 5
+    assert figures(*command)["completed"] == 4 and len(short_fits) == 5
     assert figures(*command, "--set", "hashes=1", "--trials", 1)["completed"] == 1  # another search, kept apart
 
 

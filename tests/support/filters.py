@@ -3,9 +3,9 @@
 import numpy as np
 
 from lutsmith import SoonClassifier, UleenClassifier
-from lutsmith.learn.columns import fit_inputs
-from lutsmith.learn.examples import Examples
-from lutsmith.model.convert import to_codes
+from lutsmith.learn.base.columns import fit_inputs
+from lutsmith.learn.base.examples import Examples
+from lutsmith.runtime.convert import to_codes
 
 
 def examples_of(rows, targets):

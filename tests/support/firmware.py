@@ -5,20 +5,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from msgspec import structs
 
-from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Firmware, Model
-from lutsmith.model.flash import converts_floats
+from lutsmith.lower.mcu.flash import converts_floats
 from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.windows import feature_inputs, window_features
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model.training import Firmware
 from lutsmith.targets.base import Options
 from lutsmith.targets.c.chips import compile_objects, sketch_size
 from lutsmith.targets.c.emit import emit_c
 
-from support.models import BANK_KINDS, random_model
+from support.models import BANK_KINDS, changed, model_of, random_model
 
 
 def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, tables=None):
@@ -42,7 +43,7 @@ def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, ta
         tests = Bits.join(tests, Bits(np.c_[first, second], signs, np.zeros(len(first), bool), constants))
     bank = _bank(rng, family, len(tests), classes, tables)
     bias = rng.integers(*[(0, 1), (-40, 40), (-400, 400)][rng.integers(3)], classes)
-    return Model(inputs, tests, (bank,), bias, tuple(range(classes)))
+    return model_of(inputs, tests, (bank,), bias, tuple(range(classes)))
 
 
 def window_model(seed, channels=None, length=None):
@@ -54,8 +55,8 @@ def window_model(seed, channels=None, length=None):
     names = tuple(f"axis {channel}" for channel in range(channels))
     window = WindowFrontend(channels=names, exponents=tuple(exponents), offsets=tuple(offsets), length=length, hop=1)
     if seed % 3:
-        window = structs.replace(window, single=(True,) * channels, blank=tuple(range(5, 5 + channels)))
-    rows = window_features(window, rng.normal(0, 2 ** rng.uniform(2, 11, (64, 1, 1)), (64, length, channels)))
+        window = replace(window, single=(True,) * channels, blank=tuple(range(5, 5 + channels)))
+    rows = window.statistics.evaluate(rng.normal(0, 2 ** rng.uniform(2, 11, (64, 1, 1)), (64, length, channels)))
     least, spans = rows.min(axis=0), np.ptp(rows, axis=0) + 1
     scales = np.minimum(0, rng.choice([8, 12, 30, 30]) - 1 - np.ceil(np.log2(spans))).astype(np.int32)
     low, high = np.zeros_like(spans), np.ldexp(spans, scales).astype(int) + 1
@@ -64,25 +65,25 @@ def window_model(seed, channels=None, length=None):
         starts, low, high = low, starts, starts + high
     if rng.random() < 0.1:
         high[0] = 2**30  # makes the conversion take 64 bits
-    inputs = Inputs(np.full(len(low), Kind.REAL), scales, starts, low, high, low, low.shape, window.names)
+    inputs = Inputs(np.full(len(low), Kind.REAL), scales, starts, low, high, low, low.shape, names=window.names)
     model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
     if rng.random() < 0.3:
-        inputs = feature_inputs(window)
+        inputs = window.feature_inputs()
         model = random_model(seed, [rng.choice(BANK_KINDS)], inputs=inputs, classes=3, tables=20)
     elif rng.random() < 0.7:
         columns = rng.integers(len(inputs), size=len(model.bits))
-        model = replace(model, bits=Bits.on_columns(columns, rng.integers(low + 1, high + 1)[columns]))
-    return replace(model, frontend=window)
+        model = changed(model, bits=Bits.on_columns(columns, rng.integers(low + 1, high + 1)[columns]))
+    return changed(model, frontend=window)
 
 
 def any_model(seed):
     """Mostly learners' shapes, and also the corners of the format, for sketches with floats and without."""
     rng, model = np.random.default_rng([seed, 1]), _any_tables(seed)
     if rng.random() < 0.4:
-        return replace(model, firmware=Firmware(floats=False, labels=bool(rng.random() < 0.2)))
+        return changed(model, firmware=Firmware(floats=False, labels=bool(rng.random() < 0.2)))
     if model.frontend is None and not (model.inputs.optional.any() or model.inputs.categories):
-        model = replace(model, inputs=_with_scales(model.inputs, rng))
-    return replace(model, labels=tuple(f"{'class' * (label % 3)}{label}" for label in model.labels))
+        model = changed(model, inputs=_with_scales(model.inputs, rng))
+    return changed(model, labels=tuple(f"{'class' * (label % 3)}{label}" for label in model.labels))
 
 
 def _with_scales(inputs, rng):
@@ -114,7 +115,7 @@ def _any_tables(seed):
         return window_model(seed)
     if seed % 10 == 9:
         model = random_model(seed, tables=[None, None, 300][seed % 3])
-        return replace(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
+        return changed(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
     if seed % 20 == 7:
         return _wide_model(seed)
     return shaped_model(seed)
@@ -125,18 +126,18 @@ def _wide_model(seed):
     if seed % 3 == 0:
         return random_model(seed, inputs=Inputs.of_integers((9,), -(2**31), 2**31 - 1))
     model = shaped_model(seed, columns=[None, 5000][seed % 3 - 1])
-    return replace(model, bias=model.bias + 100_000 * (seed % 3 == 1))
+    return changed(model, bias=model.bias + 100_000 * (seed % 3 == 1))
 
 
 def linked_flash(model, chip):
     """The flash that `profile` would report for the sketch, without running anything."""
     with TemporaryDirectory() as name:
         work = Path(name)
-        for file, text in emit_c(model, Options()).items():
+        for file, text in emit_c(model.network, Options()).items():
             (work / file).write_text(text)
-        converts = converts_floats(model) or isinstance(model.frontend, WindowFrontend)
+        converts = converts_floats(model.network) or isinstance(model.frontend, WindowFrontend)
         objects = compile_objects(chip, [work / "model.c", *[work / "model_encode.c"] * converts], work)
-        return sketch_size(chip, work, objects, model, "model", work)
+        return sketch_size(chip, work, objects, model.network, "model", work)
 
 
 def _bank(rng, family, bits, classes, tables):

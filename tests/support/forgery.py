@@ -3,34 +3,32 @@
 import json
 import math
 import random
-from dataclasses import replace
 
 import numpy as np
 import safetensors.numpy
 
 from lutsmith import load
-from lutsmith.data.audio import for_words
+from lutsmith.data.media.audio import for_words
 from lutsmith.errors import InvalidModel
-from lutsmith.model import file
-from lutsmith.model.convert import from_codes
-from lutsmith.model.core import Training
-from lutsmith.model.frontend import ImageFrontend, TableFrontend, WindowFrontend
+from lutsmith.format import container as file
+from lutsmith.model.frontend import ImageFrontend, TabularFrontend, WindowFrontend
 from lutsmith.model.inputs import Inputs
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.trial import Trial
+from lutsmith.model.training import Evaluation, Training
 from lutsmith.report.baselines import Entry, majority
 from lutsmith.report.page import render
 from lutsmith.report.scores import Score
-from lutsmith.report.trials import trial_score
+from lutsmith.runtime.convert import from_codes
+from lutsmith.workflow.evaluation import recorded_score
 
-from support.models import random_codes, random_model
+from support.models import changed, random_codes, random_model
 from support.samples import run
 
 NUMBERS = (0, 1, -1, 2, 7, 64, 255, 256, 65_536, 2**31 - 1, 2**31, -(2**31), 2**63 - 1, -(2**63), 2**64, 10**400)
 VALUES = (*NUMBERS, 0.5, -0.0, 1e308, 5e-324, None, True, "", "sum", "lut", "\0", "\ud800", [], {}, [[]], [0], ["a"])
 FRONTENDS = (
     (None, None),
-    (TableFrontend(target="y", columns=("a", "y"), separator=";", decimal=","), None),
+    (TabularFrontend(target="y", columns=("a", "y"), separator=";", decimal=","), None),
     (ImageFrontend(height=3, width=2, colour=True), (3, 2, 3)),
     (for_words(8000), (for_words(8000).steps, for_words(8000).coefficients)),
     (WindowFrontend(channels=("x",), exponents=(3,), offsets=(0,), length=16, hop=4), (11,)),
@@ -50,9 +48,9 @@ def try_forgery(folder, seed):
     draw, path = random.Random(seed), folder / "forged.lut"
     frontend, shape = draw.choice(FRONTENDS)
     model = random_model(seed % 50, inputs=shape and Inputs.of_integers(shape, 0, 255))
-    trial = Trial("0" * 16, ((0, 0, 5), (1, 0, 2)))
+    trial = Evaluation("0" * 16, ((0, 0, 5), (1, 0, 2)))
     training = Training("lut", {"sweeps": 3}, (4,) * len(model.labels), (0.7, 0.2), 0.9, trial)
-    path.write_bytes(file.to_bytes(replace(model, frontend=frontend, training=training)))
+    path.write_bytes(file.to_bytes(changed(model, frontend=frontend, training=training).network))
     if draw.random() < 0.5:
         rewrite(path, lambda text: _forged_header(draw, text))
     else:
@@ -63,18 +61,18 @@ def try_forgery(folder, seed):
         return False
     codes = random_codes(model.inputs, 20)
     # NumPy checks every index, so agreement shows that the kernels stayed in bounds.
-    assert np.array_equal(model.compiled.scores(codes, 1), interpret(model, codes))
+    assert np.array_equal(model.compiled.scores(codes, 1), interpret(model.network, codes))
     assert np.isfinite(model.predict_proba(from_codes(model.inputs, codes))).all()
     assert "classes" in run("info", path)
     if seed % 5 == 0:
-        score = trial_score(model) or Score(len(model.labels), ((0, 0, 1),))
+        score = recorded_score(model) or Score(len(model.labels), ((0, 0, 1),))
         assert "Accuracy" in render(model, "", "", [Entry("", score), majority(model, score)])
     return True
 
 
 def _forged_header(draw, text):
     header = json.loads(text)
-    owner, key = header, draw.choice([*header, "training", "training", "frontend", "frontend"])
+    owner, key = header, draw.choice([*header, "inputs", "inputs", "training", "training", "frontend", "frontend"])
     while isinstance(owner[key], dict | list) and owner[key] and draw.random() < 0.85:
         owner = owner[key]
         key = draw.choice(list(owner) if isinstance(owner, dict) else range(len(owner)))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from lutsmith.kernels.compile import inline
+from lutsmith.jit.compile import inline
 
 _PLAIN_ARRAYS = {"upload": lambda array: np.array(array, order="C"), "allocate": np.ones, "download": np.array}
 _CAPABILITY = (8, 0)
@@ -41,11 +41,11 @@ def on_gpu(function, *arguments, compiled=False):
 def answer_call(compiled):
     if compiled:
         numba.cuda = _one_thread()
-    from lutsmith.kernels.cuda import card
+    from lutsmith.jit.cuda import device
 
     if compiled:
-        card.THREADS, card.launch = 1, lambda kernel, blocks, *arguments: kernel(*arguments)
-    vars(card).update(_PLAIN_ARRAYS)  # the simulator's own arrays are several times slower to index
+        device.THREADS, device.launch = 1, lambda kernel, blocks, *arguments: kernel(*arguments)
+    vars(device).update(_PLAIN_ARRAYS)  # the simulator's own arrays are several times slower to index
     sys.setswitchinterval(1e-4)  # its barriers are polled, so each would cost several of the usual 5 ms
     function, arguments = pickle.load(sys.stdin.buffer)
     pickle.dump(function(*arguments), sys.stdout.buffer)
@@ -98,7 +98,7 @@ def link_instead_of_launching(monkeypatch):
     from numba import cuda
     from numba.cuda import codegen, dispatcher
 
-    from lutsmith.kernels.cuda import card
+    from lutsmith.jit.cuda import device
 
     built, seen = {}, set()
 
@@ -106,13 +106,13 @@ def link_instead_of_launching(monkeypatch):
         types = tuple(map(kernel.typeof_pyval, arguments))
         if (kernel, types) not in seen:
             seen.add((kernel, types))
-            # The public `cuda.compile` stops before linking, and a dispatcher goes on to load the cubin on a card.
+            # The public `cuda.compile` stops before linking, and a dispatcher goes on to load the cubin on a GPU.
             library = dispatcher._Kernel(kernel.py_func, types, **kernel.targetoptions).library
             assert bytes(library.get_cubin().code).startswith(b"\x7fELF")
             built[kernel.py_func.__name__] = library.get_asm_str()
 
     for name, stand_in in (_PLAIN_ARRAYS | {"launch": launch, "launch_together": launch}).items():
-        monkeypatch.setattr(card, name, stand_in)
+        monkeypatch.setattr(device, name, stand_in)
     monkeypatch.setattr(cuda, "is_available", lambda: True)
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=_CAPABILITY))
     monkeypatch.setattr(codegen.CUDACodeLibrary, "_ensure_cc", lambda library, given: _CAPABILITY)

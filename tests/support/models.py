@@ -4,12 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
+from lutsmith.model.heads import ClassHead
 from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model.network import Network
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.runtime.model import Model
 
 BANK_KINDS = ("lut", "shared-lut", "soon", "bloom", "minterm", "signed-minterm")
+
+
+def model_of(inputs, bits, banks, bias, labels, logit_scale=1.0, **others):
+    return Model(Network(inputs, (bits, *banks), ClassHead(bias, labels, logit_scale), **others))
+
+
+def changed(model, **parts):
+    """The model with some of the arguments of `model_of` replaced."""
+    kept = {
+        name: getattr(model, name) for name in ("inputs", "bits", "banks", "bias", "labels", "frontend", "training")
+    }
+    return model_of(
+        **kept | {"logit_scale": model.network.head.logit_scale, "firmware": model.network.firmware} | parts
+    )
 
 
 def random_model(seed, kinds=None, *, columns=None, classes=None, tables=None, inputs=None):
@@ -21,7 +40,7 @@ def random_model(seed, kinds=None, *, columns=None, classes=None, tables=None, i
     if kinds is None:
         kinds = rng.choice(BANK_KINDS, rng.integers(1, 4))
     banks = tuple(random_bank(rng, kind, len(bits), classes, tables or int(rng.integers(1, 12))) for kind in kinds)
-    return Model(inputs, bits, banks, rng.integers(-2, 3, classes), tuple(range(classes)))
+    return model_of(inputs, bits, banks, rng.integers(-2, 3, classes), tuple(range(classes)))
 
 
 def random_codes(inputs, count, seed=0):
@@ -65,7 +84,7 @@ def random_bits(rng, inputs, count):
     signs[:, 0] = 1
     columns = rng.integers(len(inputs), size=(count, terms)) * (signs != 0)
     equals = (rng.random(count) < 0.25) & (np.count_nonzero(signs, axis=1) == 1)
-    least, most = Bits(columns, signs, equals, np.zeros(count, int)).sum_range(inputs)
+    least, most = Bits(columns, signs, equals, np.zeros(count, int)).sum_range(inputs.codes)
     constants = rng.integers(least, most + ~equals, endpoint=True)
     is_missing = equals & (rng.random(count) < 0.5)
     return Bits(columns, signs, equals, np.where(is_missing, inputs.blank[columns[:, 0]], constants))

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from lutsmith.model.convert import from_codes
-from lutsmith.model.core import Model
+from lutsmith.lower.mcu.layout import lay_out
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.packing.layout import lay_out
 from lutsmith.model.passes import tidy
+from lutsmith.runtime.convert import from_codes
+from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Options
 from lutsmith.targets.c.emit import emit_c
 from lutsmith.targets.probes import probe_codes
@@ -61,10 +61,10 @@ def draw(seed):
         drawn = shaped_model(seed, "shared-lut", columns=14, classes=[3, 5, 10][seed % 3], tables=20 + seed % 47)
     else:
         drawn = random_model(seed)
-    model = tidy(drawn) if seed % 3 == 0 else drawn
-    codes = np.concatenate([probe_codes(model, 100, seed), random_codes(model.inputs, 30, seed)])
+    model = Model(tidy(drawn.network)) if seed % 3 == 0 else drawn
+    codes = np.concatenate([probe_codes(model.network, 100, seed), random_codes(model.inputs, 30, seed)])
     codes = np.random.default_rng(seed).permutation(codes)
-    return Case(seed, model, codes, interpret(drawn, codes))
+    return Case(seed, model, codes, interpret(drawn.network, codes))
 
 
 def check_fast_prediction(case):
@@ -74,13 +74,13 @@ def check_fast_prediction(case):
 
 def check_c(cases, folder):
     for case in cases:
-        for name, text in emit_c(case.model, Options(prefix=f"m{case.seed}")).items():
+        for name, text in emit_c(case.model.network, Options(prefix=f"m{case.seed}")).items():
             (folder / name).write_text(text)
     (folder / "all.c").write_text("".join(f'#include "m{case.seed}.c"\n' for case in cases))
     subprocess.run(["cc", "-std=c99", "-shared", "-fPIC", "all.c", "-o", "all.so"], cwd=folder, check=True)
     library = ctypes.CDLL(folder / "all.so")
     for case in cases:
-        layout, score = lay_out(case.model), library[f"m{case.seed}_score"]
+        layout, score = lay_out(case.model.network), library[f"m{case.seed}_score"]
         codes, scores = case.codes.astype(layout.input_type), np.zeros(case.scores.shape, layout.score_type)
         case.check("C", scores, [score(row.ctypes, out.ctypes) for row, out in zip(codes, scores, strict=True)])
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from lutsmith import export
-from lutsmith.model.convert import from_codes
-from lutsmith.model.flash import flash_bytes
+from lutsmith.lower.mcu.flash import flash_bytes
+from lutsmith.runtime.convert import from_codes
 
 from support.firmware import shaped_model
 from support.models import random_codes
@@ -31,7 +31,7 @@ def test_export_verify_and_profile(tmp_path):
     assert "lutsmith verify m.lut 'my fw'" in run("export", "m.lut", "--to", "c", "--prefix", "pump", "-o", "my fw")
     assert "4,136 rows (40 from rows.npz and 4,096 generated)" in run("verify", "m.lut", "my fw", "--data", "rows.npz")
     figures = json.loads(run("profile", "my fw", "--mcu", "atmega328p", "--data", "rows.npz", "--json"))
-    assert 300 < figures["flash_bytes"] <= flash_bytes(model)
+    assert 300 < figures["flash_bytes"] <= flash_bytes(model.network)
     assert figures["ram_bytes"] > figures["stack_bytes"] > 0
     assert (figures["unit"], figures["rows"]) == ("cycles", 40 + 64) and figures["cycles"] > 20 * 6
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from lutsmith import BthowenClassifier, LUTClassifier, LutsmithError, export, verify
-from lutsmith.model.flash import flash_bytes
+from lutsmith.lower.mcu.flash import flash_bytes
 
 from support.samples import UNTUNED
 from support.tools import need
@@ -76,6 +76,6 @@ def test_what_is_not_a_fitted_model_is_refused(tmp_path):
 
 def test_a_scaler_does_not_take_the_sketch_over_its_budget(tmp_path, caplog):
     pipeline = make_pipeline(StandardScaler(), LUTClassifier(flash=2000, **UNTUNED)).fit(X[::4], Y[::4])
-    assert flash_bytes(export(pipeline, tmp_path, "arduino").model()) <= 2000
+    assert flash_bytes(export(pipeline, tmp_path, "arduino").model().network) <= 2000
     assert "model_encode" not in (tmp_path / "examples/Classify/Classify.ino").read_text()
     assert "the scaler does not fit" in caplog.text

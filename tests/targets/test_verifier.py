@@ -7,19 +7,19 @@ import pytest
 
 from lutsmith import LutsmithError, export, verify
 from lutsmith.errors import MissingTool
-from lutsmith.model.banks import LutBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
 from lutsmith.targets.base import Answers, Mismatch, Options
 from lutsmith.targets.c.emit import emit_c
 from lutsmith.targets.verifier import check_answers
 
+from support.models import changed, model_of
 from support.tools import lutsmith, need
 
 RNG = np.random.default_rng(0)
 # The last table's pins 0 and 1 test one input against 50 and 200, so no row gives it the address 2.
-MODEL = Model(
+MODEL = model_of(
     Inputs.of_integers((6,), 0, 255),
     Bits.on_columns([0, 1, 2, 3, 4, 5, 5], [128, 128, 128, 128, 128, 50, 200]),
     (LutBank([[0, 1, 2], [2, 3, 4], [5, 6, 0]], RNG.random((3, 8)) < 0.5, np.eye(3, dtype=int)),),
@@ -42,8 +42,8 @@ def edit(path, old, new):
 def flip(folder, table, entries):
     flipped = MODEL.banks[0].entries.copy()
     flipped[table, entries] ^= True
-    changed = replace(MODEL, banks=(replace(MODEL.banks[0], entries=flipped),))
-    (folder / "model.c").write_text(emit_c(changed, Options())["model.c"])
+    other = changed(MODEL, banks=(replace(MODEL.banks[0], entries=flipped),))
+    (folder / "model.c").write_text(emit_c(other.network, Options())["model.c"])
 
 
 def test_it_counts_the_rows_that_it_checked(fw):
@@ -92,7 +92,7 @@ def test_comments_and_layout_may_change(fw):
 
 def test_an_export_of_another_model_fails(fw):
     with pytest.raises(Mismatch, match="exported from another model"):
-        verify(replace(MODEL, labels=("a", "c", "b")), fw)
+        verify(changed(MODEL, labels=("a", "c", "b")), fw)
 
 
 def test_a_missing_source_fails(fw):

@@ -1,7 +1,5 @@
 """The score that training gives is the one that the saved model gets on new data."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +8,9 @@ from scipy.stats import binomtest
 import lutsmith
 from lutsmith import LUTClassifier, LutsmithError
 from lutsmith.data import load_dataset, read_rows
-from lutsmith.report.trials import trial_score
+from lutsmith.workflow.evaluation import recorded_score
 
+from support.models import changed
 from support.samples import UNTUNED, figures, picture_bytes, readings, recording, recording_folder, run, saved
 
 QUICK = {"model": "bthowen"}
@@ -25,7 +24,7 @@ def subjects(count, rows, seed=0):
 
 
 def score_of(data, **options):
-    return trial_score(lutsmith.train(data, **QUICK | options))
+    return recorded_score(lutsmith.train(data, **QUICK | options))
 
 
 def test_copies_of_rows_do_not_flatter_the_score_and_count_once():
@@ -41,14 +40,14 @@ def test_a_column_that_names_subjects_or_takes_makes_the_groups(name, count):
     table = subjects(count, 15).rename(columns={"who": name}).sample(frac=1, random_state=0)
     model = lutsmith.train(table, **QUICK)
     assert model.frontend.group == name and name not in model.inputs.names
-    assert trial_score(model).rows == 15 * trial_score(model).groups and trial_score(model).accuracy < 0.8
+    assert recorded_score(model).rows == 15 * recorded_score(model).groups and recorded_score(model).accuracy < 0.8
     assert score_of(table, keep=name).accuracy > 0.9
 
 
 def test_a_log_of_few_takes_is_scored_on_nearly_all_of_them_in_turn(caplog):
     model = lutsmith.train(subjects(10, 200).drop(columns="who"), **QUICK)
-    score = trial_score(model)
-    assert (score.groups, model.training.trial.folds, sum(model.training.class_counts)) == (8, 4, 2000)
+    score = recorded_score(model)
+    assert (score.groups, model.training.evaluation.folds, sum(model.training.class_counts)) == (8, 4, 2000)
     assert score.interval[0] < 0.5 < score.interval[1] and "only 8 groups" in caplog.text
 
 
@@ -69,7 +68,7 @@ def test_test_rows_that_are_training_rows_are_not_scored(caplog):
     table = subjects(300, 1).drop(columns="who")
     assert score_of(table[:200], test=table[100:]).rows == 100
     assert "copies of 100 training rows" in caplog.text
-    trial = lutsmith.train(table, test=table, **QUICK).training.trial
+    trial = lutsmith.train(table, test=table, **QUICK).training.evaluation
     assert trial.held and sum(rows for *_, rows in trial.confusion) == 60
 
 
@@ -78,7 +77,7 @@ def test_one_recording_of_each_class_gets_no_score_but_true_probabilities(option
     for label in ("still", "shaken"):
         saved(tmp_path / "takes" / label / "0.csv", recording(label, 0, samples=1500))
     model = lutsmith.train(tmp_path / "takes", **options)
-    assert trial_score(model) is None and "too few for a score" in caplog.text
+    assert recorded_score(model) is None and "too few for a score" in caplog.text
     rows = read_rows(model, saved(tmp_path / "new.csv", recording("shaken", 1))).rows
     assert model.predict_proba(rows)[:, model.labels.index("shaken")].mean() > 0.85
 
@@ -91,19 +90,19 @@ def test_folders_named_for_a_split_are_not_classes(parts, tmp_path):
         saved(tmp_path / parts[index >= 18] / ["cat", "dog"][index % 2] / f"{index}.png", picture_bytes(pixels))
     saved(tmp_path / "to predict" / "0.png", picture_bytes(pixels))
     model = lutsmith.train(tmp_path, **QUICK)
-    assert model.labels == ("cat", "dog") and trial_score(model).rows == 6
+    assert model.labels == ("cat", "dog") and recorded_score(model).rows == 6
 
 
 def test_a_last_fit_that_collapses_is_not_saved(monkeypatch, tmp_path, caplog):
     def collapse(self, X, y, groups):
-        self.model_ = replace(self.model_, banks=())
+        self.model_ = changed(self.model_, banks=())
         return self
 
     monkeypatch.setattr(LUTClassifier, "refit", collapse)
     table = readings(400)
     model = lutsmith.train(table, table_size=128, output=tmp_path / "m.lut", **UNTUNED)
     assert np.mean(lutsmith.load(tmp_path / "m.lut").predict(table) == table.fault) > 0.9
-    assert not model.training.trial.refitted and sum(model.training.class_counts) == 320
+    assert not model.training.evaluation.refitted and sum(model.training.class_counts) == 320
     assert "the one that was scored is kept" in caplog.text
 
 

@@ -12,7 +12,7 @@ from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.files import replacing
 
 if TYPE_CHECKING:
-    from lutsmith.model.core import Model
+    from lutsmith.runtime.model import Model
 
 _TABLE_SIZE = "2KiB"
 _TARGET = "digit"
@@ -61,7 +61,7 @@ def _digits() -> bytes:
 
 def _check_ours(data: Path, saved: Path, content: bytes) -> None:
     """An earlier demo's files may be replaced, but no others."""
-    from lutsmith.model.file import load
+    from lutsmith.runtime.model import load
 
     if data.exists() and data.read_bytes() != content:
         raise LutsmithError(f"{data} is not the demo's, and would be lost; choose another folder with -o")

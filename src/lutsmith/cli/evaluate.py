@@ -21,9 +21,9 @@ def evaluate(
     """Score a model on labelled data."""
     from lutsmith.data import Options, Part, stream_rows
     from lutsmith.data.labels import UnknownLabels
-    from lutsmith.model.file import load
     from lutsmith.notes import note
-    from lutsmith.report.trials import Digest
+    from lutsmith.runtime.model import load
+    from lutsmith.workflow.evaluation import Digest
     from lutsmith.workflow.scoring import scored
 
     loaded = load(model)

@@ -41,7 +41,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as C, an Arduino library or Verilog. Your own files in the folder are left alone."""
-    from lutsmith.model.file import load
+    from lutsmith.runtime.model import load
     from lutsmith.targets import folder
 
     circuit = {

@@ -17,17 +17,18 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     import msgspec
     import numpy as np
 
-    from lutsmith.model.file import load
+    from lutsmith.format.version2 import keys_of
     from lutsmith.report.usage import pins_by_input
+    from lutsmith.runtime.model import load
 
     loaded = load(model)
-    inputs, training, pins = loaded.inputs, loaded.training, pins_by_input(loaded).tolist()
+    inputs, training, pins = loaded.inputs, loaded.training, pins_by_input(loaded.network).tolist()
     recipe = loaded.frontend.recipe() if loaded.frontend else []
     ends = inputs.readings(np.array([inputs.low, inputs.high])).T.tolist()
     columns = [_input(inputs, column, count, ends[column]) for column, count in enumerate(pins)] if inputs.names else []
     figures, summary = summarise(loaded)
     figures |= {
-        "tables": loaded.table_count,
+        "tables": loaded.network.table_count,
         "bits": len(loaded.bits),
         "inputs": len(inputs),
         "inputs_read": sum(map(bool, pins)),
@@ -36,11 +37,14 @@ def info(model: ModelPath, as_json: Json = False) -> None:
         "labels": loaded.labels,
         "class_counts": training.class_counts,
         "settings": training.settings,
-        "frontend": msgspec.to_builtins(loaded.frontend),
+        "frontend": msgspec.to_builtins(keys_of(loaded.frontend)),
         "recipe": recipe,
     }
     rows: list[Row] = [
-        ("model", f"{training.method or 'unnamed'}: {loaded.table_count:,} tables on {len(loaded.bits):,} bits"),
+        (
+            "model",
+            f"{training.method or 'unnamed'}: {loaded.network.table_count:,} tables on {len(loaded.bits):,} bits",
+        ),
         *summary,
         ("classes", f"{len(loaded.labels):,}: {_some(loaded.labels)}"),
         ("inputs", f"{' x '.join(map(str, inputs.shape))}, of which {figures['inputs_read']:,} are read"),

@@ -17,7 +17,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A table (CSV, Parquet, xlsx), an .npz file, a folder or archive of classes, or a name such as mnist.",
+        help="A CSV, Parquet, xlsx or .npz file, a folder or archive of classes, or a name such as mnist.",
         show_default=False,
     ),
 ]
@@ -31,7 +31,7 @@ Target = Annotated[
 Header = Annotated[
     bool | None,
     typer.Option(
-        "--header/--no-header", help="Whether a table has column names.  [default: detected]", show_default=False
+        "--header/--no-header", help="Whether the data has column names.  [default: detected]", show_default=False
     ),
 ]
 Decimal = Annotated[DecimalMark | None, typer.Option(help="The decimal mark, where 1,234 could mean two things.")]

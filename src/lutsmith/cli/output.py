@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lutsmith.model.core import Model
     from lutsmith.report.scores import Score
+    from lutsmith.runtime.model import Model
 
 Row = Sequence[object]
 
@@ -47,19 +47,22 @@ def command(*words: object) -> str:
 
 
 def size_figures(model: Model) -> dict[str, int]:
-    from lutsmith.model.area import lut_count
-    from lutsmith.model.flash import flash_bytes
-    from lutsmith.model.sizes import table_bytes
+    from lutsmith.lower.fpga.circuit import lut_count
+    from lutsmith.lower.mcu.flash import flash_bytes
 
-    return {"table_bytes": table_bytes(model), "flash_bytes": flash_bytes(model), "luts": int(lut_count(model))}
+    return {
+        "table_bytes": model.network.table_bytes,
+        "flash_bytes": flash_bytes(model.network),
+        "luts": lut_count(model.network),
+    }
 
 
 def size_rows(sizes: dict[str, int], model: Model) -> list[Row]:
-    from lutsmith.model.flash import converts_floats
-    from lutsmith.model.sizes import format_size
+    from lutsmith.lower.mcu.flash import converts_floats
+    from lutsmith.sizes import format_size
 
-    chip = f"the {model.firmware.mcu}" if model.firmware.mcu else "any of the three chips"
-    start = "floats" if converts_floats(model) else "integer codes"
+    chip = f"the {model.network.firmware.mcu}" if model.network.firmware.mcu else "any of the three chips"
+    start = "floats" if converts_floats(model.network) else "integer codes"
     return [
         ("table size", format_size(sizes["table_bytes"])),
         ("flash", f"{format_size(sizes['flash_bytes'])} at most on {chip}, for a sketch that starts from {start}"),

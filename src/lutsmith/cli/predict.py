@@ -14,7 +14,7 @@ from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
     from lutsmith.data import Part
-    from lutsmith.model.core import Model
+    from lutsmith.runtime.model import Model
 
 _SCORES_AT_ONCE = 1 << 21
 # A spreadsheet would run this. A signed number or a lone sign it shows as it is.
@@ -35,7 +35,7 @@ def predict(
 ) -> None:
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
     from lutsmith.data import Options, stream_rows
-    from lutsmith.model.file import load
+    from lutsmith.runtime.model import load
 
     if output is not None:
         check_output(output, "predictions", data, model)
@@ -56,10 +56,10 @@ def _lines(model: Model, parts: Iterator[Part], with_scores: bool, jobs: int | N
     batches = (part.take(slice(start, start + step)) for part in parts for start in range(0, len(part), step))
     for number, batch in enumerate(batches):
         scores = model.scores(batch.rows, jobs)
-        odds = np.exp(model.logit_scale * (scores - scores.max(axis=1, keepdims=True)))
+        probabilities = model.network.head.probabilities(scores).max(axis=1)
         columns: dict[str, Any] = {
             "prediction": labels[scores.argmax(axis=1)],
-            "probability": shares[np.rint(1000 / odds.sum(axis=1)).astype(np.intp)],
+            "probability": shares[np.rint(1000 * probabilities).astype(np.intp)],
         }
         if batch.files is not None:
             columns["file"] = map(_cell, batch.files)

@@ -11,9 +11,9 @@ from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
     from lutsmith.data import Part
-    from lutsmith.model.core import Model
     from lutsmith.report.baselines import Entry
     from lutsmith.report.scores import Score
+    from lutsmith.runtime.model import Model
 
 
 class _Scored(NamedTuple):
@@ -42,9 +42,9 @@ def report(
 ) -> None:
     """Write one HTML page on a model's accuracy, mistakes, size and inputs."""
     from lutsmith.data import Options, read_rows, read_training_rows
-    from lutsmith.model.file import load
     from lutsmith.report.baselines import Entry, majority
     from lutsmith.report.page import render
+    from lutsmith.runtime.model import load
 
     check_output(output, "report", model, data, train)
     loaded = load(model)
@@ -71,7 +71,7 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
     """The fairest score that these rows allow."""
 
     from lutsmith.data.labels import UnknownLabels
-    from lutsmith.report.trials import Digest, held_mask, trial_origin, trial_score
+    from lutsmith.workflow.evaluation import Digest, held_mask, recorded_score, score_origin
     from lutsmith.workflow.scoring import scored
 
     unknown = UnknownLabels(model.labels)
@@ -79,19 +79,25 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
     unknown.check(data)
     if not digest.is_training_data:
         return _Scored(scored(model, [part]), "rows", part)
-    trial, recorded = model.training.trial, trial_score(model)
-    if trial and recorded and trial.folds > 1:
-        return _Scored(recorded, trial_origin(trial), part)
-    if trial and trial.held and recorded and (held := held_mask(trial, len(part))).any() and not held.all():
+    evaluation, recorded = model.training.evaluation, recorded_score(model)
+    if evaluation and recorded and evaluation.folds > 1:
+        return _Scored(recorded, score_origin(evaluation), part)
+    if (
+        evaluation
+        and evaluation.held
+        and recorded
+        and (held := held_mask(evaluation, len(part))).any()
+        and not held.all()
+    ):
         train, test = part.split(held)
-        return _Scored(recorded, trial_origin(trial), test, train)
+        return _Scored(recorded, score_origin(evaluation), test, train)
     warning = "The model was trained on these rows, so it will do worse on new ones. Give test data for a fair score."
     return _Scored(scored(model, [part]), "training rows", part, warning=warning)
 
 
 def _boosted(model: Model, train: Part | None, test: Part) -> Entry | None:
-    from lutsmith.model.convert import to_codes
     from lutsmith.report.baselines import Examples, boosted, cross_validated
+    from lutsmith.runtime.convert import to_codes
     from lutsmith.workflow.scoring import classes_in
 
     def examples(part: Part) -> Examples:

@@ -113,8 +113,8 @@ def _parts(dataset: Dataset, seed: int) -> tuple[Part, Part]:
 def _scored(
     estimator: Any, dataset: Dataset, parts: tuple[Part, Part], seed: int, file: Path
 ) -> tuple[dict[str, Any], list[Row]]:
-    from lutsmith.learn.estimator import TableClassifier
-    from lutsmith.model.sizes import format_size
+    from lutsmith.learn.base.estimator import TableClassifier
+    from lutsmith.sizes import format_size
     from lutsmith.study.fits import fit
     from lutsmith.workflow.fitting import fit_and_score
 

@@ -15,7 +15,7 @@ from lutsmith.learn.registry import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from lutsmith.data import Dataset
-    from lutsmith.model.core import Model
+    from lutsmith.runtime.model import Model
 
 _MOST_COLUMNS_LISTED = 40
 
@@ -166,18 +166,18 @@ def train(
 
 def summarise(model: Model) -> tuple[dict[str, Any], list[Row]]:
     """A model's recorded score and its sizes, as figures and as rows of text."""
-    from lutsmith.report.trials import trial_origin, trial_score
+    from lutsmith.workflow.evaluation import recorded_score, score_origin
 
-    sizes, score, trial = size_figures(model), trial_score(model), model.training.trial
+    sizes, score, evaluation = size_figures(model), recorded_score(model), model.training.evaluation
     figures = {"method": model.training.method, "accuracy": None, **sizes}
-    if score is None or trial is None:
+    if score is None or evaluation is None:
         return figures, size_rows(sizes, model)
-    origin = trial_origin(trial)
+    origin = score_origin(evaluation)
     return figures | score.figures() | {"scored_on": origin}, score_rows(score, origin) + size_rows(sizes, model)
 
 
 def _column_rows(dataset: Dataset) -> list[Row]:
-    """Every column's fate or, for a wide table, the unusual ones and a count of the rest."""
+    """Every column's fate or, for wide data, the unusual ones and a count of the rest."""
     decisions = dataset.decisions
     if len(decisions) <= _MOST_COLUMNS_LISTED:
         return list(decisions)

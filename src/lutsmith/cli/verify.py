@@ -11,7 +11,7 @@ from lutsmith.cli.output import Row, show
 
 if TYPE_CHECKING:
     from lutsmith.data import Options
-    from lutsmith.model.core import Model
+    from lutsmith.runtime.model import Model
 
 _MOST_CELLS = 1 << 27  # read from the data, which may be larger than memory
 _MOST_READINGS = 1 << 20
@@ -44,7 +44,7 @@ def verify(
 ) -> None:
     """Run exported code and compare it with the model. Succeeds only if the folder equals the model."""
     from lutsmith.data import Options, read_recordings
-    from lutsmith.model.file import load
+    from lutsmith.runtime.model import load
     from lutsmith.targets import verifier
 
     loaded = load(model)

@@ -19,7 +19,7 @@ from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import ImageFrontend, TableFrontend
+from lutsmith.model.frontend import ImageFrontend, TabularFrontend
 from lutsmith.notes import listed, note
 
 _BATCH_BYTES = 1 << 25
@@ -110,7 +110,7 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
     rows = _channels_last(part.rows, source)
     shape = rows.shape[1:]
     settings: dict[str, Any] = {"target": target, "group": options.group}
-    frontend: ImageFrontend | TableFrontend = TableFrontend(**settings)
+    frontend: ImageFrontend | TabularFrontend = TabularFrontend(**settings)
     if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
     schema = Schema(shape, classes, frontend, _feature_names(arrays, shape, suffix))

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lutsmith.data.parts import Part
-from lutsmith.model.convert import to_readings
-from lutsmith.model.core import Model
-from lutsmith.model.frontend import TableFrontend
+from lutsmith.model.frontend import TabularFrontend
 from lutsmith.model.inputs import Kind
 from lutsmith.notes import listed, note
+from lutsmith.runtime.convert import to_readings
+from lutsmith.runtime.model import Model
 
 _SAMPLE_CELLS = 1 << 16  # of each batch
 
@@ -17,7 +17,7 @@ _SAMPLE_CELLS = 1 << 16  # of each batch
 def watched(model: Model, parts: Iterable[Part]) -> Iterator[Part]:
     """The parts as they are. The notes come after the last."""
     inputs = model.inputs
-    if not isinstance(model.frontend, TableFrontend | None) or len(inputs.shape) > 1:
+    if not isinstance(model.frontend, TabularFrontend | None) or len(inputs.shape) > 1:
         yield from parts
         return
     ends = np.sort(inputs.readings(np.array([inputs.low - 1.0, inputs.high + 1.0])), axis=0)
@@ -30,7 +30,7 @@ def watched(model: Model, parts: Iterable[Part]) -> Iterator[Part]:
         outside += ((sample < ends[0]) | (sample > ends[1])).sum(axis=0)
 
     def names(chosen: np.ndarray) -> str:
-        return listed(inputs.names_where(model.is_read & chosen))
+        return listed(inputs.names_where(model.network.is_read & chosen))
 
     if rows and (empty := names(missing == rows)):
         note(f"the model reads {empty}, which is missing throughout, so the answers may be wrong; check the source")

@@ -10,8 +10,8 @@ from lutsmith.columns.cells import match, parse_number, word_key
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_CLASSES, check_limit
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Label
-from lutsmith.model.trial import UNKNOWN
+from lutsmith.model.heads import Label
+from lutsmith.model.training import UNKNOWN
 from lutsmith.notes import listed, note
 
 _FEW = 20

@@ -11,28 +11,35 @@ from typing import Any
 import numpy as np
 
 from lutsmith.columns.frames import as_rows, is_frame
-from lutsmith.data import tables
 from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays, in_batches
-from lutsmith.data.downloads import FOLDERS
+from lutsmith.data.datasets.downloads import FOLDERS
 from lutsmith.data.drift import watched
-from lutsmith.data.folders import folder_dataset, folder_parts, is_media, reads_files, recorded_readings, table_files
 from lutsmith.data.labels import UnknownLabels
-from lutsmith.data.matching import known_names, table_parts
+from lutsmith.data.media.folders import (
+    folder_dataset,
+    folder_parts,
+    is_media,
+    reads_files,
+    recorded_readings,
+    tabular_files,
+)
 from lutsmith.data.parts import Dataset, Options, Part, Schema, numbers_in
 from lutsmith.data.sources import File, files_in, is_collection, is_pipe
-from lutsmith.data.tabular import table_dataset
+from lutsmith.data.tabular import formats
+from lutsmith.data.tabular.matching import known_names, tabular_parts
+from lutsmith.data.tabular.training import tabular_dataset
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
 from lutsmith.model.frontend import ImageFrontend, WindowFrontend
 from lutsmith.notes import counted, note
+from lutsmith.runtime.model import Model
 from lutsmith.splits.groups import find_groups
 
 _DEFAULTS = Options()
 
 
 def load_dataset(data: Any, options: Options = _DEFAULTS, test: Any = None) -> Dataset:
-    """Training data from a file, a folder, an archive, a data set's name, a table or a pair of rows and labels.
+    """Training data from a file, a folder, an archive, a data set's name, a data frame or a pair of rows and labels.
 
     The test part is `test` if that is given, or else the data's own, or else `None`.
     """
@@ -130,14 +137,14 @@ def _is_name(data: Any) -> bool:
 
 
 def _named(name: Any) -> Dataset:
-    from lutsmith.data.named import load_named
+    from lutsmith.data.datasets.named import load_named
 
     return replace(load_named(str(name).lower()), is_published=True)
 
 
 def _training_data(data: Any, options: Options) -> Dataset:
     if is_frame(data):
-        return table_dataset(tables.frame_table(data), options)
+        return tabular_dataset(formats.frame_tabular(data), options)
     if isinstance(data, dict):
         return array_dataset(data, "the data", options)
     if _is_name(data):
@@ -146,25 +153,25 @@ def _training_data(data: Any, options: Options) -> Dataset:
     path = Path(data)
     if holds_arrays(path):
         return array_dataset(Arrays(path), str(path), options)
-    if tables.holds_parquet_parts(path):
-        return table_dataset(tables.parquet_parts(path), options)
-    with _contents(path) as (files, table):
-        if table is not None:
-            return table_dataset(tables.open_table(table, options), options)
+    if formats.holds_parquet_parts(path):
+        return tabular_dataset(formats.parquet_parts(path), options)
+    with _contents(path) as (files, tabular):
+        if tabular is not None:
+            return tabular_dataset(formats.open_tabular(tabular, options), options)
         return folder_dataset(files, path, options)
 
 
 def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training: bool = False) -> Iterator[Part]:
     if is_frame(data):
-        yield from () if training else table_parts(tables.frame_table(data), schema, options, labelled)
+        yield from () if training else tabular_parts(formats.frame_tabular(data), schema, options, labelled)
     elif isinstance(data, dict):
         yield from () if training else in_batches(array_part(data, "the data", schema, options, labelled))
     elif _is_name(data):
         dataset = _named(data)
         part: Any = dataset.train if training else dataset.test
         yield from in_batches(array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled))
-    elif tables.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, WindowFrontend):
-        yield from () if training else table_parts(tables.parquet_parts(Path(data)), schema, options, labelled)
+    elif formats.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, WindowFrontend):
+        yield from () if training else tabular_parts(formats.parquet_parts(Path(data)), schema, options, labelled)
     elif holds_arrays(Path(data)):
         arrays = Arrays(Path(data))
         if training and not (("x_train" in arrays or "x" in arrays) and "x_test" in arrays):
@@ -177,25 +184,25 @@ def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training
 
 def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, training: bool) -> Iterator[Part]:
     with _contents(path) as (files, file):
-        if file is None and schema.frontend is None and schema.shape[2:] in ((), (1,), (3,)) and schema.shape[1:]:
-            height, width, *channels = schema.shape  # a model of pictures, trained from Python
-            schema = replace(schema, frontend=ImageFrontend(height=height, width=width, colour=channels == [3]))
-        # A table is a recording to a model of windows, and rows of values to any other.
+        if file is None and schema.frontend is None and schema.picture and schema.picture[2] in (1, 3):
+            height, width, channels = schema.picture  # a model of pictures, trained from Python
+            schema = replace(schema, frontend=ImageFrontend(height=height, width=width, colour=channels == 3))
+        # Tabular data is a recording to a model of windows, and rows of values to any other.
         if reads_files(schema) and (file is None or isinstance(schema.frontend, WindowFrontend)):
             yield from folder_parts(files, path, schema, options, labelled, training)
         elif file is None:
-            raise LutsmithError(f"the model reads rows of a table or an array, and {path} is not one; give one")
+            raise LutsmithError(f"the model reads tabular data or an array, and {path} is neither; give one")
         elif not training:
-            table = tables.open_table(file, options, known_names(schema), schema.frontend, empty_rows=not labelled)
-            for remark in table.remarks:
+            tabular = formats.open_tabular(file, options, known_names(schema), schema.frontend, empty_rows=not labelled)
+            for remark in tabular.remarks:
                 note(remark)
-            yield from table_parts(table, schema, options, labelled)
+            yield from tabular_parts(tabular, schema, options, labelled)
 
 
 @contextmanager
 def _contents(path: Path) -> Iterator[tuple[list[File], File | None]]:
-    """The files at a path and, if they amount to one table, that table."""
+    """The files at a path and, if they amount to one file of tabular data, that file."""
     with files_in(path) as files:
-        found = table_files(files) if is_collection(path) else files
-        is_one_table = len(found) == 1 and not any(map(is_media, files))
-        yield files, found[0] if is_one_table else None
+        found = tabular_files(files) if is_collection(path) else files
+        is_one_file = len(found) == 1 and not any(map(is_media, files))
+        yield files, found[0] if is_one_file else None

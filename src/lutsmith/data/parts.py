@@ -11,9 +11,10 @@ import numpy as np
 from lutsmith.columns.frames import is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Label, Model
 from lutsmith.model.frontend import Frontend, WindowFrontend
-from lutsmith.model.scratch import empty_beside, is_mapped
+from lutsmith.model.heads import Label
+from lutsmith.runtime.model import Model
+from lutsmith.runtime.scratch import empty_beside, is_mapped
 from lutsmith.splits.folds import held_rows
 
 _COPY_BYTES = 1 << 23
@@ -111,12 +112,13 @@ class Schema:
     ignored: tuple[str, ...] = ()
     units: Mapping[int, str] = field(default_factory=dict)
     missing_words: tuple[str, ...] = ()
+    picture: tuple[int, int, int] | None = None
 
     @classmethod
     def of(cls, model: Model) -> Schema:
         inputs = model.inputs
         text = inputs.names, inputs.categories, inputs.ignored, inputs.units, inputs.missing_words
-        return cls(inputs.shape, model.labels, model.frontend, *text)
+        return cls(inputs.shape, model.labels, model.frontend, *text, inputs.picture)
 
 
 class Decision(NamedTuple):
@@ -148,7 +150,7 @@ class Dataset:
             decimal=(frontend and frontend.decimal) or ".",
             single=model.inputs.single & (not isinstance(frontend, WindowFrontend)),
         )
-        return replace(model, inputs=inputs, frontend=frontend)
+        return Model(replace(model.network, inputs=inputs, frontend=frontend))
 
 
 def hold_out(part: Part, share: float, seed: int) -> tuple[Part, Part]:

@@ -21,7 +21,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from lutsmith.errors import LutsmithError
-from lutsmith.kernels.threads import core_count
+from lutsmith.jit.threads import core_count
 from lutsmith.limits import MAX_FILE_BYTES
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lutsmith.errors import LutsmithError
 
 if TYPE_CHECKING:
-    from lutsmith.learn.estimator import TableClassifier
+    from lutsmith.learn.base.estimator import TableClassifier
 
 # The estimators' public names. They are imported on use, so that help can list the methods without loading them.
 METHODS = {

@@ -1,1 +1,1 @@
-"""The plain-data model that learners make and targets read."""
+"""The model as plain data, and what it means. It needs NumPy only."""

@@ -1,37 +1,22 @@
 """How a user's files become rows. The model carries this, so that prediction reads files as training did."""
 
-import math
+from dataclasses import dataclass
 from typing import Literal
 
-import msgspec
 import numpy as np
 
-from lutsmith.limits import MAX_CHANNELS, MAX_FEATURES, MAX_WINDOW
+from lutsmith.limits import MAX_FEATURES
 from lutsmith.model.arrays import require
 from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model.stages.window_statistics import SAMPLE_RANGE, WINDOW_FEATURES, WindowStatistics
 
-SAMPLE_RANGE = (-(2**15), 2**15 - 1)
 POWER_FLOOR = 1e-10  # keeps the logarithm of digital silence finite
 NOISE_FLOOR = 1e-4  # of the loudest band: a quiet room and a noisy one then give similar MFCCs
 
-# In the order of a channel's inputs. `x` is the channel's samples in one window.
-WINDOW_FEATURES = {
-    "sum": "sum of x[i]",
-    "min": "least x[i]",
-    "max": "greatest x[i]",
-    "range": "max - min",
-    "deviation": "sum of |x[i] - mean|, where mean = floor(sum / length)",
-    "crossings": "count of i >= 1 where (x[i] > mean) != (x[i-1] > mean)",
-    "jump": "greatest |x[i] - x[i-1]|",
-    "change1": "sum of |x[i] - x[i-1]| over i >= 1",
-    "change2": "sum of |x[i] - x[i-2]| over i >= 2",
-    "change4": "sum of |x[i] - x[i-4]| over i >= 4",
-    "change8": "sum of |x[i] - x[i-8]| over i >= 8",
-}
 
-
-class _Frontend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="kind"):
-    # Each is a column of a table or, for a folder, the number of a field in names such as `7_anna_12.wav`.
+@dataclass(frozen=True, kw_only=True)
+class _Frontend:
+    # Each is a column of tabular data or, for a folder, the number of a field in names such as `7_anna_12.wav`.
     target: str | None = None
     group: str | None = None
     # Of the training data's text. The mark settles what 1.850 means in a new file with the same separator.
@@ -39,10 +24,11 @@ class _Frontend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     decimal: Literal[".", ","] | None = None
 
 
-class TableFrontend(_Frontend, frozen=True, kw_only=True, tag="table"):
-    """Rows are the rows of a table."""
+@dataclass(frozen=True, kw_only=True)
+class TabularFrontend(_Frontend):
+    """Rows are those of tabular data."""
 
-    columns: tuple[str, ...] = ()  # all of the training table's, in order: the key to a file with no header
+    columns: tuple[str, ...] = ()  # all of the training data's, in order: the key to a file with no header
 
     @property
     def row_size(self) -> None:
@@ -52,7 +38,8 @@ class TableFrontend(_Frontend, frozen=True, kw_only=True, tag="table"):
         return []
 
 
-class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
+@dataclass(frozen=True, kw_only=True)
+class ImageFrontend(_Frontend):
     """A row is the pixels of one picture."""
 
     height: int
@@ -81,7 +68,8 @@ class ImageFrontend(_Frontend, frozen=True, kw_only=True, tag="image"):
         ]
 
 
-class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
+@dataclass(frozen=True, kw_only=True)
+class AudioFrontend(_Frontend):
     """A row is `steps` slices in time of a sound's spectrum. Lengths are in samples."""
 
     rate: int
@@ -148,7 +136,8 @@ class AudioFrontend(_Frontend, frozen=True, kw_only=True, tag="audio"):
         return self.frame + self.hop * max(0, self.span - 1)
 
 
-class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
+@dataclass(frozen=True, kw_only=True)
+class WindowFrontend(_Frontend):
     """A row is the `WINDOW_FEATURES` of each channel over one window of a sensor recording."""
 
     channels: tuple[str, ...]
@@ -156,18 +145,16 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
     offsets: tuple[int, ...]
     length: int
     hop: int
-    columns: tuple[str, ...] = ()  # as in `TableFrontend`
+    columns: tuple[str, ...] = ()  # as in `TabularFrontend`
     single: tuple[bool, ...] = ()  # as in `Inputs`; empty if no channel is
     # Each channel's sample until it has had a reading. If empty, Python looks ahead to the first, and C has 0.
     blank: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        count = len(self.channels)
-        require(1 <= count <= MAX_CHANNELS, f"a recording has between 1 and {MAX_CHANNELS:,} channels")
+        count = self.statistics.channels
         require(len(set(self.channels)) == count, "each channel needs a name of its own")
         require(len(self.exponents) == len(self.offsets) == count, "each channel needs a scale and an offset")
         require(not self.sample_inputs().optional.any(), "a channel's first sample does not fit 16 bits")
-        require(2 <= self.length <= MAX_WINDOW, f"a window has between 2 and {MAX_WINDOW:,} samples")
         require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
 
     def sample_inputs(self) -> Inputs:
@@ -175,19 +162,22 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
         shape = (len(self.channels),)
         values = Kind.REAL, self.exponents, self.offsets, *SAMPLE_RANGE, self.blank or 0
         kinds, exponents, offsets, low, high, blank = map(np.array, values)
-        return Inputs(
-            kinds, exponents, offsets, low, high, blank, shape, self.channels, single=np.array(self.single or False)
-        )
+        single = np.array(self.single or False)
+        return Inputs(kinds, exponents, offsets, low, high, blank, shape, names=self.channels, single=single)
 
     @property
-    def magnitude_shift(self) -> int:
-        """With several channels a last one is derived: the sum of their `|x|`, shifted right by this."""
-        return math.ceil(math.log2(len(self.channels)))
+    def statistics(self) -> WindowStatistics:
+        return WindowStatistics(self.length, len(self.channels))
+
+    def feature_inputs(self) -> Inputs:
+        """Inputs with room for the features of any window, so that each feature is its own code."""
+        features, zero = self.statistics.features, np.array(0)
+        return Inputs(zero, zero, zero, features.lowest, features.highest, zero, (len(features),))
 
     @property
     def names(self) -> tuple[str, ...]:
         """The model's inputs."""
-        derived = ("magnitude" + "_" * any(c == "magnitude" for c in self.channels),) * (self.magnitude_shift > 0)
+        derived = ("magnitude" + "_" * any(c == "magnitude" for c in self.channels),) * (len(self.channels) > 1)
         return tuple(f"{channel} {name}" for channel in self.channels + derived for name in WINDOW_FEATURES)
 
     @property
@@ -200,14 +190,12 @@ class WindowFrontend(_Frontend, frozen=True, kw_only=True, tag="window"):
             for index, (exponent, offset) in enumerate(zip(self.exponents, self.offsets, strict=True))
         ]
         lines.append("A missing reading repeats the channel's sample before it.")
-        if self.magnitude_shift:
-            lines.append(
-                f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> {self.magnitude_shift}."
-            )
+        if shift := self.statistics.magnitude_shift:
+            lines.append(f"Channel {len(self.channels)}, the magnitude: (sum of the others' |sample|) >> {shift}.")
         lines.append(f"A window is {self.length} samples x[0..{self.length - 1}]; one starts every {self.hop}.")
         lines.append("The inputs are, for each channel in turn:")
         return lines + [f"  {name}: {meaning}" for name, meaning in WINDOW_FEATURES.items()]
 
 
 # `recipe()` gives the exact steps from a file to a row, one a line. It is ASCII and holds no user's text.
-Frontend = TableFrontend | ImageFrontend | AudioFrontend | WindowFrontend
+Frontend = TabularFrontend | ImageFrontend | AudioFrontend | WindowFrontend

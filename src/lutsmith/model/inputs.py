@@ -11,6 +11,7 @@ import numpy as np
 
 from lutsmith.limits import MAX_CATEGORIES, MAX_FEATURES
 from lutsmith.model.arrays import Array, freeze, integer_width, require
+from lutsmith.model.stages.base import Values
 
 MAX_EXPONENT = 900  # keeps every code times its scale a normal float64
 MAX_OFFSET = 2**53 - 2**32  # keeps offset + code exact in float64
@@ -30,6 +31,13 @@ def compand(values: Array, precisions: Array) -> Array:
     precisions = precisions.astype(np.int32)
     octaves = np.maximum(0, np.frexp(values)[1] - 1 - precisions)
     return np.rint(np.ldexp(values, -octaves)) + np.sign(values) * np.ldexp(octaves, precisions)
+
+
+def usual_axes(shape: tuple[int, ...]) -> tuple[str, ...]:
+    """The axes of an array's row when nobody has named them. Two or three make a picture."""
+    if len(shape) == 3:
+        return ("channel", "y", "x") if shape[0] == 1 else ("y", "x", "channel")
+    return {1: ("column",), 2: ("y", "x")}.get(len(shape)) or tuple(f"axis {at}" for at in range(len(shape)))
 
 
 class Kind(IntEnum):
@@ -58,10 +66,11 @@ class Inputs:
     low: Array
     high: Array
     blank: Array
-    shape: tuple[int, ...]  # of one row: (columns,), or (height, width[, channels]) for an image
+    shape: tuple[int, ...]  # of one row
     names: tuple[str, ...] | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
-    ignored: tuple[str, ...] = ()  # named columns of the training table that the model does not read
+    ignored: tuple[str, ...] = ()  # named columns of the training data that the model does not read
+    axes: tuple[str, ...] = ("column",)  # a name for each of the row's axes
     # How text becomes a number.
     units: Mapping[int, str] = field(default_factory=dict)  # for columns that were written like `12 mm`
     missing_words: tuple[str, ...] = ()  # such as `ERR`, which stood among the numbers in training
@@ -74,6 +83,7 @@ class Inputs:
 
     def __post_init__(self) -> None:
         require(self.shape and min(self.shape) > 0, "a model needs at least one input")
+        require(len(set(self.axes)) == len(self.axes) == len(self.shape), "each axis needs a name of its own")
         count = len(self)
         require(count <= MAX_FEATURES, f"a model has at most {MAX_FEATURES:,} inputs")
         for name, dtype in ARRAY_TYPES.items():
@@ -114,7 +124,16 @@ class Inputs:
     def of_integers(cls, shape: tuple[int, ...], low: int, high: int) -> Inputs:
         """Unnamed integer columns that share one range, such as the pixels of an image."""
         zeros = np.zeros(math.prod(shape), np.int64)
-        return cls(zeros, zeros, zeros, zeros + low, zeros + high, zeros + min(max(0, low), high), shape)
+        return cls(
+            zeros,
+            zeros,
+            zeros,
+            zeros + low,
+            zeros + high,
+            zeros + min(max(0, low), high),
+            shape,
+            axes=usual_axes(shape),
+        )
 
     def __len__(self) -> int:
         return math.prod(self.shape)
@@ -139,6 +158,19 @@ class Inputs:
     def highest(self) -> Array:
         """The greatest code, that of a missing value included."""
         return np.maximum(self.high, self.blank).astype(np.int64)
+
+    @cached_property
+    def codes(self) -> Values:
+        return Values(self.axes, self.shape, self.lowest, self.highest)
+
+    @property
+    def picture(self) -> tuple[int, int, int] | None:
+        """Height, width and channels, if a row is a picture whose pixels lie in that order."""
+        sides = dict(zip(self.axes, self.shape, strict=True))
+        order = [axis for axis in self.axes if axis != "channel" or sides[axis] > 1]
+        return (
+            (sides["y"], sides["x"], sides.get("channel", 1)) if order in (["y", "x"], ["y", "x", "channel"]) else None
+        )
 
     @cached_property
     def widths(self) -> Array:
@@ -167,7 +199,7 @@ class Inputs:
         return bool(plain and (self.low == 0).all() and (self.high == 255).all())
 
     @cached_property
-    def recipe(self) -> Array:
+    def quantisation(self) -> Array:
         """Scale, offset, low, high, blank and single as the rows of one float64 array, which holds them exactly."""
         scales = np.ldexp(1.0, self.exponents.astype(np.int32))
         return np.array([scales, self.offsets, self.low, self.high, self.blank, self.single], np.float64)

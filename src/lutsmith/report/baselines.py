@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
-from lutsmith.model.trial import UNKNOWN
+from lutsmith.model.training import UNKNOWN
 from lutsmith.report.scores import Score
+from lutsmith.runtime.model import Model
 from lutsmith.splits.folds import assign_folds
 from lutsmith.splits.groups import find_groups
 

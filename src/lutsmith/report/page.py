@@ -10,16 +10,16 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from lutsmith.model.area import lut_breakdown
+from lutsmith.lower.fpga.circuit import Circuit
+from lutsmith.lower.mcu.flash import flash_breakdown
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
-from lutsmith.model.flash import flash_breakdown
 from lutsmith.model.frontend import AudioFrontend
-from lutsmith.model.sizes import format_size, table_bytes
-from lutsmith.model.trial import UNKNOWN
+from lutsmith.model.training import UNKNOWN
 from lutsmith.report.baselines import Entry
 from lutsmith.report.scores import Score
 from lutsmith.report.usage import pins_by_input
+from lutsmith.runtime.model import Model
+from lutsmith.sizes import format_size
 
 _LARGEST_MATRIX = 30
 _MOST_ROWS_LISTED = 40
@@ -42,7 +42,7 @@ def render(model: Model, title: str, source: str, entries: Sequence[Entry], warn
         "grouped": "{:,}".format,
         "percent": lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}",
     }
-    score, pins = entries[0].score, pins_by_input(model)
+    score, pins = entries[0].score, pins_by_input(model.network)
     classes = score.by_class(model.labels)
     if len(classes) > _MOST_ROWS_LISTED:
         classes = sorted((row for row in classes if row["rows"]), key=lambda row: row["recall"])[:_MOST_ROWS_LISTED]
@@ -59,12 +59,12 @@ def render(model: Model, title: str, source: str, entries: Sequence[Entry], warn
         mistakes=sorted((c for c in score.cells if c[0] != c[1]), key=lambda cell: -cell[2])[:_MOST_ROWS_LISTED],
         labels=[*model.labels, "(not in training)"],
         curve=_curve(model.training.losses),
-        table_bytes=table_bytes(model),
-        flash=flash_breakdown(model),
-        luts=lut_breakdown(model),
+        table_bytes=model.network.table_bytes,
+        flash=flash_breakdown(model.network),
+        luts=Circuit(model.network).luts(),
         inputs_read=np.count_nonzero(pins),
         inputs={model.inputs.name(column): int(pins[column]) for column in most_read},
-        pixel_map=_pixel_map(model, pins) if len(model.inputs.shape) > 1 else None,
+        pixel_map=_pixel_map(model, pins) if model.inputs.picture else None,
         recipe=model.frontend.recipe() if model.frontend else [],
     )
 
@@ -87,7 +87,7 @@ def _curve(losses: Sequence[float]) -> dict[str, Any] | None:
 
 
 def _pixel_map(model: Model, pins: Array) -> dict[str, Any]:
-    counts = pins.reshape(*model.inputs.shape[:2], -1).sum(axis=2)
+    counts = pins.reshape(model.inputs.picture or ()).sum(axis=2)
     if is_sound := isinstance(model.frontend, AudioFrontend):
         counts = counts.T[::-1]  # time runs to the right, as in a spectrogram
     stops = [0, 1, max(2, counts.max())]

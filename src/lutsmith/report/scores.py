@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.trial import UNKNOWN
+from lutsmith.model.training import UNKNOWN
 from lutsmith.notes import counted
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations

@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from lutsmith.kernels.compile import Array, read_only
-from lutsmith.kernels.rows import fingerprint_rows
+from lutsmith.jit.compile import Array, kernel, read_only
 from lutsmith.splits.folds import numbered
 
 _CHUNK_CELLS = 1 << 15
@@ -118,3 +117,16 @@ def _hop(windows: Array) -> int:
                 found[hop] += 1
                 break
     return int(found.argmax()) if 4 * found.max() >= _PROBES else 0
+
+
+@kernel
+def fingerprint_rows(codes: Array, multipliers: Array) -> Array:
+    """A uint64 for each row, equal for equal rows."""
+    prints = np.empty(len(codes), np.uint64)
+    for row in range(len(codes)):
+        total = np.uint64(0)
+        for column in range(codes.shape[1]):
+            total += np.uint64(np.uint32(codes[row, column])) * multipliers[column]
+        total = (total ^ total >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+        prints[row] = total ^ total >> np.uint64(29)
+    return prints

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from lutsmith.data import Options, Part, load_dataset
-from lutsmith.data.downloads import cache_folder, fetch
+from lutsmith.data.datasets.downloads import cache_folder, fetch
 from lutsmith.data.parts import group_keys, hold_out
 from lutsmith.errors import LutsmithError
 

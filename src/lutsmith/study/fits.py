@@ -6,7 +6,6 @@ import numpy as np
 
 from lutsmith.data import Part
 from lutsmith.learn.registry import configured, make_estimator
-from lutsmith.model.sizes import table_bytes
 
 BASELINES = {"bnn": "BinaryNetClassifier", "deepshift": "DeepShiftClassifier"}
 
@@ -36,4 +35,6 @@ def fit(estimator: Any, train: Part, test: Part) -> Fit:
     accuracy = float(np.mean(estimator.predict(test.rows) == test.labels))
     if not hasattr(estimator, "model_"):
         return Fit(estimator, accuracy, estimator.table_bytes_, estimator.epochs_)
-    return Fit(estimator, accuracy, table_bytes(estimator.model_), estimator.model_.training.settings.get("epochs"))
+    return Fit(
+        estimator, accuracy, estimator.model_.network.table_bytes, estimator.model_.training.settings.get("epochs")
+    )

@@ -11,7 +11,7 @@ import msgspec
 from lutsmith.data import Part
 from lutsmith.errors import LutsmithError
 from lutsmith.files import replacing
-from lutsmith.model.core import Model
+from lutsmith.runtime.model import Model
 from lutsmith.study.experiments import Cell, Row, check_names, load_parts
 from lutsmith.study.fits import Settings, build, fit
 from lutsmith.study.workers import open_pool

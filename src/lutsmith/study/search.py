@@ -16,14 +16,14 @@ from sqlalchemy import URL
 from lutsmith.data import Part
 from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
-from lutsmith.learn.reading import usual_epochs
+from lutsmith.learn.wnn.reading import usual_epochs
 from lutsmith.study.fits import Settings, build, fit
 from lutsmith.study.spaces import Problem, suggest
 from lutsmith.study.workers import Pool
 
 _ENOUGH_VALIDATION_ROWS = 1000  # small data is split several times to come closer to this
 _MOST_SPLITS = 5
-_GLANCE = 4  # a trial first gets one part in so many of its training
+_REDUCTION = 4  # a trial first gets one part in so many of its training
 _REFUSALS_PER_TRIAL = 4  # repeats and settings that the data cannot take cost little, but the search must end
 
 
@@ -38,7 +38,7 @@ class _Job(NamedTuple):
     method: str
     settings: Settings
     seed: int
-    glance: bool
+    is_short: bool
 
 
 def search(
@@ -74,13 +74,13 @@ def search(
                 pool.submit((trial, True), _validate, _Job(method, trial.user_attrs["settings"], seed, True))
             if not len(pool):
                 return course.best()
-            (trial, glance), outcome = pool.next_result()
+            (trial, is_short), outcome = pool.next_result()
             if isinstance(outcome, str):
                 course.refuse(trial, outcome)
-            elif glance and _is_promising(trial, outcome):
+            elif is_short and _is_promising(trial, outcome):
                 pool.submit((trial, False), _validate, _Job(method, trial.user_attrs["settings"], seed, False))
             else:
-                course.finish(trial, outcome, stopped_early=glance)
+                course.finish(trial, outcome, stopped_early=is_short)
 
 
 class _Course:
@@ -169,7 +169,7 @@ def _validate(part: Part, job: _Job) -> float | str:
         if not len(held):
             raise LutsmithError("no rows can be held out for validation without losing a class; add data")
         try:
-            settings, train = _shortened(job, train) if job.glance else (job.settings, train)
+            settings, train = _shortened(job, train) if job.is_short else (job.settings, train)
             accuracies.append(fit(build(job.method, settings, (job.seed + split) % 2**32), train, held).accuracy)
         except LutsmithError as error:
             return str(error)
@@ -179,6 +179,6 @@ def _validate(part: Part, job: _Job) -> float | str:
 def _shortened(job: _Job, train: Part) -> tuple[Settings, Part]:
     """Fewer epochs or, for a method without them, fewer rows."""
     if "epochs" not in build(job.method, job.settings, job.seed).get_params():
-        return job.settings, hold_out(train, 1 - 1 / _GLANCE, job.seed)[0]
+        return job.settings, hold_out(train, 1 - 1 / _REDUCTION, job.seed)[0]
     epochs = job.settings.get("epochs") or usual_epochs(len(train))
-    return job.settings | {"epochs": -(-epochs // _GLANCE)}, train
+    return job.settings | {"epochs": -(-epochs // _REDUCTION)}, train

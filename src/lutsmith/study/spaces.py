@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from optuna import Trial
 
-from lutsmith.model.sizes import parse_size
+from lutsmith.sizes import parse_size
 from lutsmith.study.fits import Settings
 
 _MOST_TABLES = 4096  # more train slowly, for little gain

@@ -6,7 +6,7 @@ from typing import Any
 
 from lutsmith.errors import LutsmithError
 from lutsmith.files import replacing
-from lutsmith.model.sizes import parse_size
+from lutsmith.sizes import parse_size
 from lutsmith.study.fits import Settings
 from lutsmith.study.plots import plot_curves
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lutsmith.files import replacing
-from lutsmith.model.sizes import format_size, parse_size
+from lutsmith.sizes import format_size, parse_size
 from lutsmith.study.experiments import Cell, Row
 from lutsmith.study.plots import PUBLISHED, plot_curves
 from lutsmith.study.reproduce import Plan, Result, Results

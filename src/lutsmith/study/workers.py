@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from lutsmith.errors import LutsmithError
-from lutsmith.kernels.threads import thread_count
+from lutsmith.jit.threads import thread_count
 
 _CONNECT_SECONDS = 15
 _IDLE_SECONDS = 120  # after which a local worker exits, so that none outlives a killed command for long

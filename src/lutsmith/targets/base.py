@@ -11,7 +11,7 @@ import msgspec
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
 
 _HOMES = {"c": "c.target:C", "arduino": "c.target:ARDUINO", "verilog": "verilog.target:VERILOG"}
 
@@ -53,11 +53,11 @@ class Answers:
 @dataclass(frozen=True)
 class Target:
     options: type[Options]
-    emit: Callable[[Model, Any], dict[str, str]]  # (model, options) -> {relative path: text}
-    run: Callable[..., Answers]  # (folder, model, options, codes, given, **settings); writes nothing in the folder
+    emit: Callable[[Network, Any], dict[str, str]]  # (network, options) -> {relative path: text}
+    run: Callable[..., Answers]  # (folder, network, options, codes, given, **settings); writes nothing in the folder
     sources: tuple[str, ...]  # endings of the files that decide answers; users may edit the other files
-    row_budget: Callable[[Model, Any], int]  # (model, options) -> rows that `run` handles in about a minute
-    prove: Callable[[Path, Model, Any], str] | None = None  # says what was proved, or raises `Mismatch`
+    row_budget: Callable[[Network, Any], int]  # (network, options) -> rows that `run` handles in about a minute
+    prove: Callable[[Path, Network, Any], str] | None = None  # says what was proved, or raises `Mismatch`
 
     def parse(self, options: Mapping[str, Any]) -> Any:
         known = self.options.__struct_fields__

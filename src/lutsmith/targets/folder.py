@@ -10,8 +10,9 @@ import msgspec
 
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike, replacing
-from lutsmith.model.core import Model, Training
-from lutsmith.model.file import load, to_bytes
+from lutsmith.format.container import to_bytes
+from lutsmith.model.training import Training
+from lutsmith.runtime.model import Model, load
 from lutsmith.targets.base import find_target
 from lutsmith.targets.pipelines import as_model
 
@@ -40,7 +41,7 @@ class Export:
         return load(self.folder / MODEL_COPY)
 
     def is_of(self, model: Model) -> bool:
-        return to_bytes(self.model()) == _model_copy(model)
+        return to_bytes(self.model().network) == _model_copy(model)
 
 
 def export(model: Any, folder: PathLike, to: str = "c", **options: Any) -> Export:
@@ -53,7 +54,7 @@ def export(model: Any, folder: PathLike, to: str = "c", **options: Any) -> Expor
     chosen = target.parse(options)
     if folder.exists() and not folder.is_dir():
         raise LutsmithError(f"{folder} is a file; give a folder to export into")
-    texts = target.emit(model, chosen)
+    texts = target.emit(model.network, chosen)
     contents = {name: text.encode() for name, text in texts.items()} | {MODEL_COPY: _model_copy(model)}
     digests = {name: _digest(content) for name, content in contents.items()}
     earlier = _read_manifest(folder) if (folder / MANIFEST).exists() else _Manifest(to, {}, {})
@@ -95,7 +96,7 @@ def _read_manifest(folder: Path) -> _Manifest:
 
 
 def _model_copy(model: Model) -> bytes:
-    return to_bytes(replace(model, training=Training()))
+    return to_bytes(replace(model.network, training=Training()))
 
 
 def _digest(content: bytes) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from lutsmith.errors import LutsmithError
+from lutsmith.lower.mcu.flash import flash_bytes, without_floats
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import to_codes
-from lutsmith.model.core import Model
-from lutsmith.model.flash import flash_bytes, without_floats
+from lutsmith.model.network import Network
 from lutsmith.notes import listed, note
+from lutsmith.runtime.convert import to_codes
+from lutsmith.runtime.model import Model
 
 _LEAST_FLOAT_STEPS = 1024  # across a column's codes
 
@@ -25,7 +26,7 @@ def as_model(trained: Any) -> Model:
     if not isinstance(model := getattr(last, "model_", None), Model):
         fault = "has not been fitted; call fit first" if hasattr(last, "method") else "is not a lutsmith model"
         raise LutsmithError(f"cannot export this {type(last).__name__}, which {fault}")
-    return _folded(model, steps) if steps else model
+    return Model(_folded(model.network, steps)) if steps else model
 
 
 def _steps(trained: Any) -> Iterator[Any]:
@@ -40,27 +41,27 @@ def _steps(trained: Any) -> Iterator[Any]:
         yield trained
 
 
-def _folded(model: Model, steps: list[Any]) -> Model:
-    inputs = model.inputs
+def _folded(network: Network, steps: list[Any]) -> Network:
+    inputs = network.inputs
     centres, gains, gaps = np.zeros(len(inputs)), np.ones(len(inputs)), np.full(len(inputs), np.nan)
     for step in steps:
         centre, gain, fill = _effect(step, len(inputs))
         centres, gains = centres + centre / gains, gains * gain
         gaps = np.where(np.isnan(gaps), fill, (gaps - centre) * gain)
-    if inputs.categories or model.frontend is not None:
+    if inputs.categories or network.frontend is not None:
         raise LutsmithError(f"cannot export {type(steps[0]).__name__} before categories or files; train without it")
     names = tuple(map(str, getattr(steps[0], "feature_names_in_", ()))) or None
     inputs = replace(inputs, names=names, blank=to_codes(inputs, gaps[None])[0])
     if centres.any() or (gains != 1).any():
         spans = np.ptp(inputs.readings(np.array([inputs.low, inputs.high])), axis=0) / np.abs(gains)
         too_fine = ~inputs.single | (_LEAST_FLOAT_STEPS * np.spacing(np.abs(centres).astype(np.float32)) > spans)
-        if coarse := inputs.names_where(model.is_read & too_fine):
+        if coarse := inputs.names_where(network.is_read & too_fine):
             raise LutsmithError(
                 f"cannot export {type(steps[0]).__name__}: a float cannot hold {listed(coarse)} finely enough to "
                 "scale it; train without the scaler, which tables do not need"
             )
         inputs = replace(inputs, single=np.array(True), centres=centres.astype("f4"), gains=gains.astype("f4"))
-    return _within_budget(replace(model, inputs=inputs))
+    return _within_budget(replace(network, inputs=inputs))
 
 
 def _effect(step: Any, columns: int) -> tuple[Array | float, Array | float, Array | float]:
@@ -88,10 +89,10 @@ def _effect(step: Any, columns: int) -> tuple[Array | float, Array | float, Arra
     )
 
 
-def _within_budget(model: Model) -> Model:
+def _within_budget(network: Network) -> Network:
     """Training knew nothing of the scaler's arithmetic, which takes flash."""
-    budget = model.firmware.flash
-    if budget is None or flash_bytes(model) <= budget:
-        return model
+    budget = network.firmware.flash
+    if budget is None or flash_bytes(network) <= budget:
+        return network
     note(f"the scaler does not fit the flash budget of {budget:,} bytes, so the sketch takes integer codes")
-    return without_floats(model)
+    return without_floats(network)

@@ -3,31 +3,32 @@
 import numpy as np
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.banks import UNWIRED, LutBank, MintermBank
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.runtime.model import Model
 
 _MOST_CELLS = 1 << 22  # very wide models get fewer rows
 _TABLES_PER_ROW = 4
 _TIE_ROUNDS = 8
 
 
-def probe_codes(model: Model, count: int, seed: int = 0) -> Array:
+def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
     """Valid codes, `[at most count, inputs]`: extremes, missing values and unseen categories, each bit's
     constant and its two neighbours, rows aimed at chosen table entries, and ties."""
-    inputs, rng = model.inputs, np.random.default_rng(seed)
+    inputs, rng = network.inputs, np.random.default_rng(seed)
     count = min(count, max(64, _MOST_CELLS // len(inputs)))
     ends = np.array([inputs.low, inputs.high, inputs.blank])
     extremes = np.concatenate([ends, np.choose(rng.integers(3, size=(count // 32, len(inputs))), ends)])
-    neighbours = _neighbours(model, count // 2, rng)
+    neighbours = _neighbours(network, count // 2, rng)
     rest = max(2, count - len(extremes) - len(neighbours) - count // 8)
-    aimed = _aimed(model, rest, rng)
-    ties = _ties(model, aimed[: count // 8], rng)
+    aimed = _aimed(network, rest, rng)
+    ties = _ties(network, aimed[: count // 8], rng)
     return np.concatenate([extremes, neighbours, ties, aimed])[:count].astype(inputs.code_type)
 
 
-def _scattered(model: Model, count: int, rng: np.random.Generator) -> Array:
+def _scattered(network: Network, count: int, rng: np.random.Generator) -> Array:
     """Random codes, mostly beside their column's constants, so that every bit takes both values."""
-    inputs, bits = model.inputs, model.bits
+    inputs, bits = network.inputs, network.bits
     codes = rng.integers(inputs.low, inputs.high, (count, len(inputs)), endpoint=True)
     single = np.flatnonzero(np.count_nonzero(bits.signs, axis=1) == 1)
     if len(single):
@@ -40,11 +41,11 @@ def _scattered(model: Model, count: int, rng: np.random.Generator) -> Array:
     return np.where(inputs.optional & (rng.random(codes.shape) < 0.1), inputs.blank, codes)
 
 
-def _neighbours(model: Model, most: int, rng: np.random.Generator) -> Array:
+def _neighbours(network: Network, most: int, rng: np.random.Generator) -> Array:
     """Three rows for each bit, with its sum one below, at and one above its constant. Bits that read
     different columns share their rows."""
-    bits = model.bits
-    slots, free = np.zeros(len(bits), np.int64), [0] * len(model.inputs)
+    bits = network.bits
+    slots, free = np.zeros(len(bits), np.int64), [0] * len(network.inputs)
     terms = np.count_nonzero(bits.signs, axis=1)
     for bit in rng.permutation(len(bits)):
         columns = bits.columns[bit, : terms[bit]].tolist()
@@ -52,37 +53,34 @@ def _neighbours(model: Model, most: int, rng: np.random.Generator) -> Array:
         for column in columns:
             free[column] = slot + 1
     used = min(max(free), most // 3)
-    codes, chosen = _scattered(model, 3 * used, rng), np.flatnonzero(slots < used)
+    codes, chosen = _scattered(network, 3 * used, rng), np.flatnonzero(slots < used)
     for step in range(3):
-        _move_sums(model, codes, 3 * slots[chosen] + step, chosen, bits.constants[chosen] + step - 1)
+        _move_sums(network, codes, 3 * slots[chosen] + step, chosen, bits.constants[chosen] + step - 1)
     return codes
 
 
-def _aimed(model: Model, count: int, rng: np.random.Generator) -> Array:
+def _aimed(network: Network, count: int, rng: np.random.Generator) -> Array:
     """Rows that each spell out a tuple for a few tables. Chance alone would never match a long minterm."""
-    codes = _scattered(model, count, rng)
-    for index, bank in enumerate(model.banks):
-        rows = np.arange(index, count, len(model.banks))
-        for _ in range(_TABLES_PER_ROW):
-            if isinstance(bank, MintermBank) and len(bank.minterms):
-                picks = np.resize(rng.permutation(len(bank.minterms)), len(rows))
-                tables, tuples = bank.minterm_tables[picks], bank.minterms[picks]
-            elif isinstance(bank, LutBank):
-                picks = np.resize(rng.permutation(bank.entries.size), len(rows))
-                tables, tuples = np.divmod(picks, bank.entries.shape[1])
-            else:
-                break  # hashing spreads any rows over a filter
+    codes = _scattered(network, count, rng)
+    for index, bank in enumerate(network.banks):
+        rows = np.arange(index, count, len(network.banks))
+        all_tables, all_tuples = bank.listed_tuples()  # hashing spreads any rows over a filter, which lists none
+        for _ in range(_TABLES_PER_ROW if len(all_tables) else 0):
+            picks = np.resize(rng.permutation(len(all_tables)), len(rows))
+            tables, tuples = all_tables[picks], all_tuples[picks]
             for pin, wires in enumerate(bank.wires[tables].T):
                 wired = wires != UNWIRED
-                _set_bits(model, codes, rows[wired], wires[wired], (tuples[wired] >> pin & 1) == 1)
+                _set_bits(network, codes, rows[wired], wires[wired], (tuples[wired] >> pin & 1) == 1)
     return codes
 
 
-def _ties(model: Model, codes: Array, rng: np.random.Generator) -> Array:
+def _ties(network: Network, codes: Array, rng: np.random.Generator) -> Array:
     """Trade columns between rows wherever that narrows the gap between the two best classes."""
 
+    compiled = Model(network).compiled
+
     def gaps(rows: Array) -> Array:
-        return np.diff(np.sort(model.compiled.scores(rows.astype(model.inputs.code_type), 1))[:, -2:])
+        return np.diff(np.sort(compiled.scores(rows.astype(network.inputs.code_type), 1))[:, -2:])
 
     if not len(codes):
         return codes
@@ -90,30 +88,30 @@ def _ties(model: Model, codes: Array, rng: np.random.Generator) -> Array:
     for attempt in range(_TIE_ROUNDS):
         if (best == 0).mean() > 0.25:
             break
-        trial = np.where(rng.random(codes.shape) < 0.5 / (1 + attempt), rng.permutation(codes), codes)
-        found = gaps(trial)
-        codes, best = np.where(found < best, trial, codes), np.minimum(found, best)
+        traded = np.where(rng.random(codes.shape) < 0.5 / (1 + attempt), rng.permutation(codes), codes)
+        found = gaps(traded)
+        codes, best = np.where(found < best, traded, codes), np.minimum(found, best)
     return codes
 
 
-def _sums(model: Model, codes: Array, rows: Array, chosen: Array) -> Array:
-    return (codes[rows[:, None], model.bits.columns[chosen]] * model.bits.signs[chosen]).sum(axis=1)
+def _sums(network: Network, codes: Array, rows: Array, chosen: Array) -> Array:
+    return (codes[rows[:, None], network.bits.columns[chosen]] * network.bits.signs[chosen]).sum(axis=1)
 
 
-def _set_bits(model: Model, codes: Array, rows: Array, chosen: Array, values: Array) -> None:
+def _set_bits(network: Network, codes: Array, rows: Array, chosen: Array, values: Array) -> None:
     """Give one bit of each row a value, by the least change, so that earlier choices tend to survive."""
-    sums, constants = _sums(model, codes, rows, chosen), model.bits.constants[chosen]
-    equals = model.bits.equals[chosen]
+    sums, constants = _sums(network, codes, rows, chosen), network.bits.constants[chosen]
+    equals = network.bits.equals[chosen]
     wrong = np.where(equals, sums == constants, sums >= constants) != values
     off = np.where(equals & (constants <= 0), constants + 1, constants - 1)
-    _move_sums(model, codes, rows[wrong], chosen[wrong], np.where(values, constants, off)[wrong])
+    _move_sums(network, codes, rows[wrong], chosen[wrong], np.where(values, constants, off)[wrong])
 
 
-def _move_sums(model: Model, codes: Array, rows: Array, chosen: Array, goals: Array) -> None:
+def _move_sums(network: Network, codes: Array, rows: Array, chosen: Array, goals: Array) -> None:
     """Change `codes[rows[i]]` so that the sum of bit `chosen[i]` comes as near to `goals[i]` as it can."""
-    inputs, bits = model.inputs, model.bits
+    inputs, bits = network.inputs, network.bits
     for columns, signs in zip(bits.columns[chosen].T, bits.signs[chosen].T, strict=True):
-        wanted = codes[rows, columns] + signs * (goals - _sums(model, codes, rows, chosen))
+        wanted = codes[rows, columns] + signs * (goals - _sums(network, codes, rows, chosen))
         valid = np.where(
             wanted == inputs.blank[columns],
             wanted,

@@ -21,4 +21,4 @@ def code_rule(inputs: Inputs, column: int) -> str:
 
 def rule_keys(inputs: Inputs) -> Array:
     """A row for each input, equal for inputs with the same rule, range and code for a missing value."""
-    return np.vstack([inputs.recipe, inputs.precisions, inputs.centres, inputs.gains]).T
+    return np.vstack([inputs.quantisation, inputs.precisions, inputs.centres, inputs.gains]).T

@@ -17,8 +17,8 @@ from lutsmith.columns.frames import as_rows, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import from_codes, to_codes, to_readings
-from lutsmith.model.core import Model
+from lutsmith.runtime.convert import from_codes, to_codes, to_readings
+from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Mismatch, find_target
 from lutsmith.targets.folder import Export, open_export
 from lutsmith.targets.pipelines import as_model
@@ -68,22 +68,22 @@ def verify(
         raise LutsmithError(f"only Verilog can be proved, and {folder} holds {exported.target} code")
     if not exported.is_of(model):
         raise Mismatch(f"{folder} was exported from another model; export this one")
-    fresh = target.emit(model, exported.options)
+    fresh = target.emit(model.network, exported.options)
     sources = {name: text for name, text in fresh.items() if name.endswith(target.sources)}
     if missing := [name for name in sources if not (exported.folder / name).is_file()]:
         raise Mismatch(f"{exported.folder / missing[0]} is missing; export again")
 
-    budget = target.row_budget(model, exported.options) if max_rows is None else max_rows
+    budget = target.row_budget(model.network, exported.options) if max_rows is None else max_rows
     batches = rows_to_check(model, rows, budget)
     codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches])
     given = None if rows is None else Given(to_readings(model.inputs, batches[0]), recordings)
-    answers = target.run(exported.folder.resolve(), model, exported.options, codes, given, **settings)
+    answers = target.run(exported.folder.resolve(), model.network, exported.options, codes, given, **settings)
     check_answers(model, batches, answers)
     if rows is not None and model.inputs.is_scaled:
         _check_pipeline(trained, model, batches[0])
     proof = None
     if prove and target.prove is not None:
-        proof = target.prove(exported.folder.resolve(), model, exported.options)
+        proof = target.prove(exported.folder.resolve(), model.network, exported.options)
     for name, text in sources.items():
         _check_source(exported, name, text)
     generated = len(batches[-1])
@@ -94,7 +94,7 @@ def rows_to_check(model: Model, rows: Any, most: int) -> list[Any]:
     """Batches of at most `most` raw rows: some of `rows`, if given, and then generated ones."""
     if most < 1:
         raise LutsmithError(f"at least one row must be checked, not {most}")
-    generated = from_codes(model.inputs, probe_codes(model, min(most, _MOST_PROBES)))
+    generated = from_codes(model.inputs, probe_codes(model.network, min(most, _MOST_PROBES)))
     return [generated] if rows is None else [_spread(as_rows(rows), most), generated]
 
 
@@ -105,7 +105,7 @@ def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:
     if answers.scores.shape != scores.shape or answers.classes.shape != labels.shape:
         raise Mismatch(f"{answers.tool} answered {len(answers.classes):,} of {len(labels):,} rows")
     known = (answers.classes >= 0) & (answers.classes < len(model.labels))
-    same_label = known & (model.classes.take(answers.classes, mode="clip") == labels)
+    same_label = known & (model.network.head.label_array.take(answers.classes, mode="clip") == labels)
     wrong = np.flatnonzero(~same_label | (answers.scores != scores).any(axis=1))
     if len(wrong):
         row = wrong[0]

@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from lutsmith.errors import LutsmithError
-from lutsmith.kernels.threads import thread_count
-from lutsmith.learn.estimator import Count, Positive, Share, check_annotations
-from lutsmith.learn.progress import Progress
-from lutsmith.learn.reading import Shift, usual_epochs
+from lutsmith.jit.threads import thread_count
+from lutsmith.learn.base.estimator import Count, Positive, Share, check_annotations
+from lutsmith.learn.base.progress import Progress
+from lutsmith.learn.wnn.reading import Shift, usual_epochs
 from lutsmith.model.arrays import Array
-from lutsmith.model.sizes import parse_size
+from lutsmith.sizes import parse_size
 from lutsmith.torch.quantised import SHIFT_BITS, BinaryLinear, ScalarNorm, ShiftPS, ShiftQ, Sign
 
 _PREDICTION_ROWS = 1024

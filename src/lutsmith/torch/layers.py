@@ -8,18 +8,20 @@ import torch
 from torch import Tensor, nn
 
 from lutsmith.errors import LutsmithError
-from lutsmith.learn import thermometers
-from lutsmith.learn.columns import fit_inputs
-from lutsmith.learn.examples import Examples
-from lutsmith.learn.filter_trainer import Relaxation
-from lutsmith.learn.tuples import check_entries, random_hashes, random_tuples, table_count
+from lutsmith.learn.base import thermometers
+from lutsmith.learn.base.columns import fit_inputs
+from lutsmith.learn.base.examples import Examples
+from lutsmith.learn.wnn.gradient.trainer import Relaxation
+from lutsmith.learn.wnn.tuples import check_entries, random_hashes, random_tuples, table_count
 from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_MODEL_BYTES, MAX_TUPLE_SIZE, check_limit
-from lutsmith.model.banks import FilterBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.convert import from_codes, to_codes
-from lutsmith.model.core import Label, Model
-from lutsmith.model.inputs import Inputs
+from lutsmith.model.heads import ClassHead, Label
+from lutsmith.model.inputs import Inputs, usual_axes
+from lutsmith.model.network import Network
 from lutsmith.model.passes import tidy
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.runtime.convert import from_codes, to_codes
+from lutsmith.runtime.model import Model
 from lutsmith.targets.probes import probe_codes
 from lutsmith.torch.quantised import straight_through
 
@@ -74,7 +76,7 @@ class Thermometer(nn.Module):
 
     def inputs(self) -> Inputs:
         conversion = {name: getattr(self, name).cpu().numpy() for name in _CONVERSION}
-        return Inputs(**conversion, shape=self.shape)
+        return Inputs(**conversion, shape=self.shape, axes=usual_axes(self.shape))
 
     def bits(self) -> Bits:
         return Bits.on_columns(self.columns.cpu(), self.constants.cpu(), self.equals.cpu().bool())
@@ -176,13 +178,15 @@ def to_model(
         raise LutsmithError("a model's bias is whole numbers; round it, and check the accuracy with it rounded")
     names = tuple(range(classes) if labels is None else np.asarray(labels).tolist())
     banks = tuple(layer.bank() for layer in filters)
-    model = Model(thermometer.inputs(), thermometer.bits(), banks, offsets.long().numpy(), names, logit_scale)
-    _check_layers(model, thermometer, filters)
-    return tidy(model)
+    network = Network(
+        thermometer.inputs(), (thermometer.bits(), *banks), ClassHead(offsets.long().numpy(), names, logit_scale)
+    )
+    _check_layers(Model(network), thermometer, filters)
+    return Model(tidy(network))
 
 
 def _check_layers(model: Model, thermometer: Thermometer, filters: Sequence[Filters]) -> None:
-    rows = from_codes(model.inputs, probe_codes(model, _CHECKED_ROWS))
+    rows = from_codes(model.inputs, probe_codes(model.network, _CHECKED_ROWS))
     modes = {part: part.training for layer in (thermometer, *filters) for part in layer.modules()}
     try:
         for part in modes:

@@ -9,12 +9,12 @@ from numba.core import event
 from sklearn.base import clone
 
 from lutsmith.data import Dataset, Part
+from lutsmith.lower.mcu.flash import finer_than_floats
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
-from lutsmith.model.flash import finer_than_floats
 from lutsmith.notes import counted, listed, note
 from lutsmith.report.scores import Score
-from lutsmith.report.trials import Digest, trial_score, with_trial
+from lutsmith.runtime.model import Model
+from lutsmith.workflow.evaluation import Digest, recorded_score, with_evaluation
 from lutsmith.workflow.resuming import announcing_checkpoints, record_file, recorded, recording
 from lutsmith.workflow.scoring import classes_in, scored
 from lutsmith.workflow.splitting import folds_to_score
@@ -45,7 +45,7 @@ class _FirstRunNotice(event.Listener):
 def fit_and_score(
     estimator: Any, dataset: Dataset, holdout: float | None, seed: int, say: Say, most_folds: int = 5
 ) -> Model:
-    """A model that carries its trial: on the test part, or else on rows held out of earlier fits."""
+    """A model that carries its evaluation: on the test part, or else on rows held out of earlier fits."""
     if "frontend" in estimator.get_params():  # window features take flash, which a budget must allow for
         estimator.set_params(frontend=dataset.schema.frontend)
     folds = [] if dataset.test is not None else folds_to_score(dataset.train, holdout, seed, most_folds)
@@ -55,7 +55,7 @@ def fit_and_score(
         else:
             model = _fit(estimator.fit, dataset, dataset.train)
             score = None if dataset.test is None else scored(model, [dataset.test])
-            model = with_trial(model, _digest(model, dataset), score)
+            model = with_evaluation(model, _digest(model, dataset), score)
             if score is None:
                 some = dataset.train.take(slice(None, None, -(-len(dataset.train) // _CHECKED_ROWS)))
                 say(f"It gets {scored(model, [some]).accuracy:.1%} of its training rows right, which is no test.")
@@ -73,7 +73,7 @@ def _fit_with_held_rows(estimator: Any, dataset: Dataset, folds: list[Array], sa
         for number, fold in enumerate(folds[1:], 2):
             say(f"There are few groups to score on, so more are held out in turn: {number} of {len(folds)}.")
             earlier.append(_fit_without(clone(estimator), dataset, fold))
-    first, *others = filter(None, map(trial_score, earlier))
+    first, *others = filter(None, map(recorded_score, earlier))
     score = sum(others, first)
     say(f"Scored on {score.rows:,} held-out rows. Training again on all {len(whole):,}.")
     with recording(earlier, record):
@@ -83,13 +83,13 @@ def _fit_with_held_rows(estimator: Any, dataset: Dataset, folds: list[Array], sa
     if _is_worse(model, earlier[0], whole, folds[0], score):
         note("training again on all rows gave a worse model, so the one that was scored is kept")
         return earlier[0]
-    return with_trial(model, _digest(model, dataset), score, held, refitted=True, folds=len(folds))
+    return with_evaluation(model, _digest(model, dataset), score, held, refitted=True, folds=len(folds))
 
 
 def _fit_without(estimator: Any, dataset: Dataset, held: Array) -> Model:
     train, test = dataset.train.split(held)
     model = _fit(estimator.fit, dataset, train)
-    return with_trial(model, _digest(model, dataset), scored(model, [test]), held)
+    return with_evaluation(model, _digest(model, dataset), scored(model, [test]), held)
 
 
 def _fit(learn: Callable[..., Any], dataset: Dataset, part: Part) -> Model:
@@ -115,14 +115,14 @@ def _is_worse(last: Model, first: Model, whole: Part, held: Array, score: Score)
 
 
 def _point_out_limits(model: Model) -> None:
-    score = trial_score(model)
+    score = recorded_score(model)
     if score and 0 < score.groups < min(_FEW_GROUPS, score.rows):
         note(f"the score rests on only {counted(score.groups, 'group')}, so it is rough; add subjects or takes")
-    if names := finer_than_floats(model):
+    if names := finer_than_floats(model.network):
         note(
             f"a float cannot hold {listed(names)} as finely as the data does, so the sketch takes integer codes; "
             "the header gives their rules"
         )
-    elif not model.firmware.floats and model.firmware.flash is not None:
+    elif not (firmware := model.network.firmware).floats and firmware.flash is not None:
         start = "prints a class's number" if model.inputs.are_bytes else "takes integer codes, and not floats"
-        note(f"in {model.firmware.flash:,} bytes of flash the sketch {start}; --set floats=true makes room for that")
+        note(f"in {firmware.flash:,} bytes of flash the sketch {start}; --set floats=true makes room for that")

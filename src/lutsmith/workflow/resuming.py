@@ -10,8 +10,7 @@ import joblib
 from lutsmith.data import Part
 from lutsmith.errors import InvalidModel
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
-from lutsmith.model.file import load
+from lutsmith.runtime.model import Model, load
 
 
 @contextmanager

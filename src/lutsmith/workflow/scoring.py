@@ -7,11 +7,11 @@ import numpy as np
 
 from lutsmith.data import Part
 from lutsmith.data.labels import class_indices
-from lutsmith.kernels.threads import thread_count
+from lutsmith.jit.threads import thread_count
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import to_codes
-from lutsmith.model.core import Model
 from lutsmith.report.scores import Score
+from lutsmith.runtime.convert import to_codes
+from lutsmith.runtime.model import Model
 from lutsmith.splits.groups import find_groups
 
 

@@ -10,7 +10,7 @@ from lutsmith.data import Dataset, Options, load_dataset
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike, check_output, is_stream
 from lutsmith.learn.registry import DEFAULT_METHOD, make_estimator
-from lutsmith.model.core import Model
+from lutsmith.runtime.model import Model
 from lutsmith.workflow.fitting import Say, fit_and_score
 from lutsmith.workflow.splitting import without_copied_tests
 
@@ -20,9 +20,9 @@ _MOST_HELD_OUT = 0.9
 def train(data: Any, **options: Any) -> Model:
     """Train a model, score it on rows that it has not seen, and save it if `output` is given.
 
-    `data` is whatever the `train` command takes, a data frame or another table, or a pair of rows and labels.
+    `data` is whatever the `train` command takes, a data frame or other tabular data, or a pair of rows and labels.
     The options are the command's, as in `target="fault", flash="4KiB", drop=["serial"]`. An estimator's own
-    parameters go in `set={"epochs": 20}`, or beside the rest. The score is in `model.training.trial`, and
+    parameters go in `set={"epochs": 20}`, or beside the rest. The score is in `model.training.evaluation`, and
     `lutsmith info` prints it.
     """
     return prepare(data, **options).run(say=lambda message: None)

@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 
 from lutsmith import export, verify
-from lutsmith.model.banks import LutBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
-from lutsmith.model.windows import to_samples, window_features
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.runtime.windows import to_samples
 
 from support.firmware import shaped_model, window_model
+from support.models import model_of
 from support.tools import need
 
 INPUTS = Inputs([1, 2], [4, 0], [320, 0], [0, 0], [255, 2], [120, 3], (2,), ("temp", "soil"), {1: ("dry", "damp")})
 TABLE = LutBank([[0, 1]], [[0, 0, 0, 1]], [[0, 1]])
-SHED = Model(INPUTS, Bits.on_columns([0, 1], [100, 0], [False, True]), (TABLE,), [0, 0], ("fine", "too dry"))
+SHED = model_of(INPUTS, Bits.on_columns([0, 1], [100, 0], [False, True]), (TABLE,), [0, 0], ("fine", "too dry"))
 IMAGES = shaped_model(1, "shared-lut", columns=200, bits=900, classes=10, tables=300)
 
 
@@ -68,5 +68,5 @@ def test_the_example_builds_for_an_uno_and_prints_the_models_label(model, row, t
     simulate = ["simavr", "-m", "atmega328p", "-f", "16000000", build / "Classify.ino.elf"]
     printed = subprocess.run(simulate, capture_output=True, text=True, check=True, timeout=60).stderr
     if row is None:
-        row = window_features(model.frontend, to_samples(model.frontend, np.zeros((26, 3)))[None])[0]
+        row = model.frontend.statistics.evaluate(to_samples(model.frontend, np.zeros((26, 3)))[None])[0]
     assert f"m{model.predict([row])[0]}." in printed  # simavr puts a colour code before a line, and dots after

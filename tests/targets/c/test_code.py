@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 from lutsmith import export, verify
-from lutsmith.model.banks import UNWIRED, LutBank, MintermBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
 from lutsmith.model.frontend import AudioFrontend
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import shaped_model, window_model
-from support.models import BANK_KINDS, random_model
+from support.models import BANK_KINDS, changed, model_of, random_model
 from support.tools import need
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wcast-qual", "-pedantic", "-Werror"]
@@ -28,7 +29,7 @@ MODELS = {
     "unrolled": lambda: random_model(5, ["lut", "shared-lut"], classes=10, tables=600),
     "many bits": lambda: shaped_model(1, "shared-lut", columns=784, bits=3000, classes=10, tables=700),
     "windows": lambda: window_model(0, channels=3),
-    "no tables": lambda: replace(random_model(0, classes=2), banks=()),
+    "no tables": lambda: changed(random_model(0, classes=2), banks=()),
 }
 
 
@@ -86,7 +87,7 @@ def test_users_text_stays_text(tmp_path):
     count = len(NAMES)
     kinds, zeros, high = np.array([2] + [0] * (count - 1)), np.zeros(count, int), np.full(count, count + 1)
     inputs = Inputs(kinds, zeros, zeros, zeros, high, high, (count,), NAMES, {0: (*NAMES[:-1], "unseen", "UNSEEN")})
-    export(replace(random_model(0, inputs=inputs, classes=count), labels=NAMES), tmp_path)
+    export(changed(random_model(0, inputs=inputs, classes=count), labels=NAMES), tmp_path)
     printed = run_main(tmp_path, ["model.h"], 'for (int c = 0; c < MODEL_CLASSES; c++) printf("%s|", model_label(c));')
     assert printed == "|".join(NAMES) + "|"
 
@@ -97,7 +98,7 @@ def test_the_header_names_columns_categories_and_classes(tmp_path):
     )
     bits = Bits.on_columns([0, 1], [100, 1], [False, True])
     bank = LutBank([[0, 1]], [[0, 0, 0, 1]], [[0, 1]])
-    export(Model(inputs, bits, (bank,), [0, 0], ("fine", "mould risk")), tmp_path, prefix="shed")
+    export(model_of(inputs, bits, (bank,), [0, 0], ("fine", "mould risk")), tmp_path, prefix="shed")
     assert "round(x * 2^4) - 320, in 0..255 (x in 20..35.9375)" in (tmp_path / "shed.h").read_text()
     body = """float x[SHED_INPUTS];
         x[SHED_INPUT_TEMP_C] = 26.25f;
@@ -130,7 +131,7 @@ def test_two_models_share_one_firmware(tmp_path):
 def test_an_audio_model_says_that_it_starts_at_the_features(tmp_path):
     sizes = {"frame": 256, "hop": 128, "fft": 256, "bands": 8, "coefficients": 2, "span": 0, "steps": 3}
     frontend = AudioFrontend(rate=8000, low_hz=20, high_hz=4000, **sizes)
-    export(replace(random_model(0, columns=6), frontend=frontend), tmp_path)
+    export(changed(random_model(0, columns=6), frontend=frontend), tmp_path)
     header = " ".join((tmp_path / "model.h").read_text().replace("\n *", "").split())
     assert "starts at the features" in header and all(step in header for step in frontend.recipe())
 
@@ -145,11 +146,11 @@ def always_voting(tables, classes):
 
 def with_votes(tables, classes, change):
     model, bank = always_voting(tables, classes)
-    return replace(model, banks=(replace(bank, votes=change(bank.votes.astype(int))),))
+    return changed(model, banks=(replace(bank, votes=change(bank.votes.astype(int))),))
 
 
 def with_bank(bank, bits=None):
-    return Model(Inputs.of_integers((13,), 0, 1), bits or Bits.on_columns([], []), (bank,), [0, 0, 0], (0, 1, 2))
+    return model_of(Inputs.of_integers((13,), 0, 1), bits or Bits.on_columns([], []), (bank,), [0, 0, 0], (0, 1, 2))
 
 
 EDGES = {

@@ -5,12 +5,12 @@ import pytest
 
 from lutsmith import LutsmithError, export, profile
 from lutsmith.errors import MissingTool
-from lutsmith.model.flash import flash_bytes
+from lutsmith.lower.mcu.flash import flash_bytes
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import shaped_model, window_model
-from support.models import BANK_KINDS, random_model
+from support.models import BANK_KINDS, changed, random_model
 from support.tools import need
 
 NOPS = '__asm__ volatile("nop");' * 1000
@@ -24,7 +24,7 @@ def tools():
 
 def checked(model, chip, folder):
     found = profile(export(model, folder).folder, chip, max_rows=24)
-    assert found.rows >= 24 and 0 < found.flash_bytes <= flash_bytes(model)
+    assert found.rows >= 24 and 0 < found.flash_bytes <= flash_bytes(model.network)
     return found
 
 
@@ -59,7 +59,7 @@ def test_tallies_are_exact_when_full(classes, low, high, chip, tmp_path):
     bank, votes = model.banks[0], np.random.default_rng(0).integers(low, high + 1, (520, classes))
     votes[:, 1] = high
     entries = bank.entries | (np.arange(520) < 260)[:, None]
-    checked(replace(model, banks=(replace(bank, entries=entries, votes=votes),)), chip, tmp_path)
+    checked(changed(model, banks=(replace(bank, entries=entries, votes=votes),)), chip, tmp_path)
     assert "tallies" in (tmp_path / "model.c").read_text()
 
 

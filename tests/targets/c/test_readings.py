@@ -1,7 +1,6 @@
 """The entry points that start from readings, on this machine and where `int` has 16 bits and `double` 32."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,10 @@ import pytest
 
 from lutsmith import export, train, verify
 from lutsmith.data import read_rows
-from lutsmith.model.bits import Bits
+from lutsmith.lower.mcu.conversion import pack_conversion
+from lutsmith.lower.mcu.layout import features_are_codes
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.packing.layout import features_are_codes
-from lutsmith.model.packing.recipes import pack_recipes
-from lutsmith.model.windows import window_features
+from lutsmith.model.stages.compare import Bits
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.c.chips import CHIPS, ask_chip, compile_objects
 from lutsmith.targets.c.readings import ReadingChecks
@@ -21,7 +19,7 @@ from lutsmith.targets.c.target import ask_host
 from lutsmith.targets.probes import probe_codes
 
 from support.firmware import window_model
-from support.models import random_model
+from support.models import changed, random_model
 from support.samples import recording, recording_folder, run, saved
 from support.tools import need
 
@@ -44,10 +42,10 @@ EXTREME = {
 
 
 def model_of(columns, **steps):
-    recipes = np.array(list(columns.values())).T
-    inputs = Inputs(np.full(len(columns), Kind.REAL), *recipes, (len(columns),), tuple(columns), **steps)
+    rules = np.array(list(columns.values())).T
+    inputs = Inputs(np.full(len(columns), Kind.REAL), *rules, (len(columns),), tuple(columns), **steps)
     model = random_model(0, ["lut"], inputs=inputs, classes=3)
-    return replace(model, bits=Bits.join(model.bits, Bits.on_columns(np.arange(len(inputs)), inputs.high)))
+    return changed(model, bits=Bits.join(model.bits, Bits.on_columns(np.arange(len(inputs)), inputs.high)))
 
 
 SPARSE = model_of({f"x{column}": (column % 9, column, 0, 100 + column, 7) for column in range(300)})
@@ -62,7 +60,7 @@ def test_known_readings_get_their_known_codes(tmp_path):
     export(model, tmp_path)
     floats = [[101325.5, 0.7, 2e-7, 2.5, 256], [1e30, -5, np.nan, 3.5, 768], [-np.inf, np.nan, -0.0, np.inf, 257]]
     integers = [[101326, 1, 0, 2**24 + 1, 1280]]
-    replies = ask_host(tmp_path, model, "model", {"floats": np.array(floats), "integers": np.array(integers)})
+    replies = ask_host(tmp_path, model.network, "model", {"floats": np.array(floats), "integers": np.array(integers)})
     assert replies["floats"][:, 1:].tolist() == [
         [8, 11469, 3436, 2, 3],
         [2000, 0, -8193, 4, 5],
@@ -87,7 +85,7 @@ def test_window_features_equal_pythons(seed, tmp_path):
 
 
 def test_those_windows_cover_both_ways_to_codes():
-    assert {features_are_codes(window_model(seed)) for seed in range(7)} == {False, True}
+    assert {features_are_codes(window_model(seed).network) for seed in range(7)} == {False, True}
 
 
 @pytest.mark.parametrize("chip", ["atmega328p", "cortex-m0"])
@@ -100,16 +98,18 @@ def test_readings_convert_exactly_on_the_chips(model, chip, tmp_path):
     need("avr-gcc", "simavr", "arm-none-eabi-gcc", "qemu-system-arm")
     export(model, tmp_path)
     objects = compile_objects(CHIPS[chip], [tmp_path / "model.c", tmp_path / "model_encode.c"], tmp_path)
-    checks = ReadingChecks(model, probe_codes(model, 100), 100)
+    checks = ReadingChecks(model, probe_codes(model.network, 100), 100)
     if chip == "atmega328p":
         del checks.requests["doubles"]
-    assert checks.check(ask_chip(CHIPS[chip], tmp_path, objects, model, "model", checks.requests, tmp_path), chip)
+    assert checks.check(
+        ask_chip(CHIPS[chip], tmp_path, objects, model.network, "model", checks.requests, tmp_path), chip
+    )
 
 
-def test_only_the_columns_that_are_read_have_a_recipe(tmp_path):
+def test_only_the_columns_that_are_read_have_a_record(tmp_path):
     need("cc")
-    model = replace(SPARSE, bits=Bits.on_columns([0, 77, 299], [5, 5, 5]), banks=())
-    assert pack_recipes(model.inputs, model.is_read).records == 3
+    model = changed(SPARSE, bits=Bits.on_columns([0, 77, 299], [5, 5, 5]), banks=())
+    assert pack_conversion(model.inputs, model.network.is_read).records == 3
     assert verify(model, export(model, tmp_path).folder, max_rows=100).generated_rows == 100
 
 
@@ -129,7 +129,7 @@ def test_verify_says_where_a_float_cannot_hold_your_readings(tmp_path, caplog):
     need("cc")
     table = pd.DataFrame({"lat": 50.5 + np.linspace(0, 4e-5, 50), "label": np.arange(50) // 5 % 2})
     model = train(table, holdout=0)
-    assert "a float cannot hold 'lat'" in caplog.text and not model.firmware.floats
+    assert "a float cannot hold 'lat'" in caplog.text and not model.network.firmware.floats
     notes = verify(model, export(model, tmp_path).folder, table).notes
     assert "a float cannot hold your readings of 'lat'" in notes[-1]
 
@@ -139,9 +139,9 @@ def test_a_gap_in_a_recording_repeats_the_reading_before_it_in_c_and_in_python(t
     model = train(recording_folder(tmp_path / "takes"), model="bthowen", window=8, hop=8, holdout=0)
     window, readings = model.frontend, recording("still", 9, samples=16)[["x", "z"]].to_numpy(copy=True)
     readings[[0, 7, 8, 9], 1] = np.nan
-    samples = ask_host(export(model, tmp_path / "c").folder, model, "model", {"readings": readings})["readings"]
+    samples = ask_host(export(model, tmp_path / "c").folder, model.network, "model", {"readings": readings})["readings"]
     assert samples[0, 1] == window.blank[1] != 0 and (samples[7:10, 1] == samples[6, 1]).all()
     data = saved(tmp_path / "gaps.csv", pd.DataFrame(readings, columns=["x", "z"]))
-    assert np.array_equal(window_features(window, samples[:, :2].reshape(2, 8, 2)), read_rows(model, data).rows)
+    assert np.array_equal(window.statistics.evaluate(samples[:, :2].reshape(2, 8, 2)), read_rows(model, data).rows)
     model.save(tmp_path / "m.lut")
     assert "16 of them yours" in run("verify", tmp_path / "m.lut", tmp_path / "c", "--data", data, "--rows", 50)

@@ -1,21 +1,19 @@
 """Proofs hold for right circuits, and each stage of a proof catches a fault of its own kind."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from lutsmith import LutsmithError, export, verify
-from lutsmith.model.banks import LutBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog.prove import prove
 
 from support.firmware import shaped_model
-from support.models import BANK_KINDS, random_model
+from support.models import BANK_KINDS, changed, model_of, random_model
 
 
 def pixel_model(tables=30):
@@ -23,7 +21,7 @@ def pixel_model(tables=30):
     wires = np.array([rng.permutation(20)[:6] for _ in range(tables)])
     bank = LutBank(wires, rng.random((tables, 64)) < 0.5, np.eye(3, dtype=int)[np.arange(tables) % 3])
     bits = Bits.on_columns(np.arange(20), np.full(20, 101))
-    return Model(Inputs.of_integers((20,), 0, 255), bits, (bank,), [0, 1, 0], (0, 1, 2))
+    return model_of(Inputs.of_integers((20,), 0, 255), bits, (bank,), [0, 1, 0], (0, 1, 2))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +30,7 @@ def pixel_model(tables=30):
         (random_model(1, BANK_KINDS, classes=3, tables=2), {}),
         (random_model(4, ["shared-lut"], classes=5), {"pipeline": 0}),
         (random_model(6, ["shared-lut"], classes=2), {"pipeline": 99, "primitives": "xc7"}),
-        (replace(random_model(1), banks=()), {}),
+        (changed(random_model(1), banks=()), {}),
         (shaped_model(3, "shared-lut", columns=4, bits=20, classes=4, tables=60), {}),  # with subtotals
     ],
 )
@@ -73,7 +71,7 @@ def test_each_stage_catches_its_faults(tmp_path, name, pattern, replacement, mes
     assert count == 1
     path.write_text(text)
     with pytest.raises(Mismatch, match=message):
-        prove(tmp_path, model, exported.options)
+        prove(tmp_path, model.network, exported.options)
 
 
 def test_nothing_is_claimed_of_the_serial_core(tmp_path):

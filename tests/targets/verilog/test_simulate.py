@@ -10,18 +10,18 @@ import pytest
 
 from lutsmith import LutsmithError, export, verify
 from lutsmith.errors import MissingTool
-from lutsmith.model.banks import LutBank, MintermBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.convert import from_codes
-from lutsmith.model.core import Model
 from lutsmith.model.frontend import AudioFrontend
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.runtime.convert import from_codes
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog import simulate
 from lutsmith.targets.verilog.cuckoo import place_keys
 
 from support.firmware import shaped_model
-from support.models import BANK_KINDS, random_codes, random_model
+from support.models import BANK_KINDS, changed, model_of, random_codes, random_model
 from support.tools import need
 
 both = pytest.mark.parametrize("architecture", ["parallel", "serial"])
@@ -43,7 +43,7 @@ def counting_model(classes, votes, columns=8, bias=0):
     """Table `t` passes on column `t % columns`, and gives `votes[t]`."""
     bits = Bits.on_columns(np.arange(columns), np.ones(columns, int))
     bank = LutBank(np.arange(len(votes))[:, None] % columns, np.tile([0, 1], (len(votes), 1)), votes)
-    return Model(Inputs.of_integers((columns,), 0, 1), bits, (bank,), np.full(classes, bias), tuple(range(classes)))
+    return model_of(Inputs.of_integers((columns,), 0, 1), bits, (bank,), np.full(classes, bias), tuple(range(classes)))
 
 
 def edit(path, pattern, replacement):
@@ -85,7 +85,7 @@ def test_options_change_no_answer(tmp_path, seed, options):
         pytest.param(counting_model(257, np.eye(257, dtype=int)[::-37]), id="257 classes"),
         pytest.param(counting_model(3, np.array([[-128, 127, 0], [127, -128, 3]]), bias=-(2**29)), id="big votes"),
         pytest.param(counting_model(2, np.array([[0, 1]]), columns=13), id="one table"),
-        pytest.param(replace(random_model(1), banks=()), id="no tables"),
+        pytest.param(changed(random_model(1), banks=()), id="no tables"),
     ],
 )
 def test_awkward_sizes_are_exact(tmp_path, model, architecture):
@@ -95,7 +95,7 @@ def test_awkward_sizes_are_exact(tmp_path, model, architecture):
 def test_minterms_in_logic_span_several_pages(tmp_path):
     minterms = np.arange(0, 4096, 2)
     bank = MintermBank([range(12)], [0, len(minterms)], minterms, minterms[:, None] % [3, 5, 7] == 0, True)
-    model = Model(Inputs.of_integers((12,), 0, 1), Bits.on_columns(range(12), [1] * 12), (bank,), [0] * 3, (0, 1, 2))
+    model = model_of(Inputs.of_integers((12,), 0, 1), Bits.on_columns(range(12), [1] * 12), (bank,), [0] * 3, (0, 1, 2))
     check(model, tmp_path, architecture="serial", minterms="logic")
     assert "page0_1 " in (tmp_path / "model_parts.v").read_text()
 
@@ -104,7 +104,7 @@ def test_minterms_in_logic_span_several_pages(tmp_path):
 def test_the_last_of_40000_columns_is_read(tmp_path, architecture):
     bank = LutBank([[0, 1]], [[0, 1, 1, 0]], [[0, 1]])
     bits = Bits.on_columns([127, 39_999], [100, 7])
-    model = Model(Inputs.of_integers((40_000,), 0, 255), bits, (bank,), [0, 0], (0, 1))
+    model = model_of(Inputs.of_integers((40_000,), 0, 255), bits, (bank,), [0, 0], (0, 1))
     check(model, tmp_path, rows=6, architecture=architecture, bus_width=1024)
 
 
@@ -119,7 +119,7 @@ def test_10000_tables_compile_and_are_exact(tmp_path, architecture):
 def test_an_audio_model_carries_its_recipe(tmp_path):
     sizes = {"frame": 256, "hop": 128, "fft": 256, "bands": 8, "coefficients": 2, "span": 0, "steps": 3}
     frontend = AudioFrontend(rate=8000, low_hz=20, high_hz=4000, **sizes)
-    export(replace(random_model(0, columns=6), frontend=frontend), tmp_path, "verilog")
+    export(changed(random_model(0, columns=6), frontend=frontend), tmp_path, "verilog")
     readme = (tmp_path / "README.md").read_text()
     assert "The circuit starts at the inputs" in readme and all(step in readme for step in frontend.recipe())
 
@@ -128,7 +128,7 @@ def test_an_audio_model_carries_its_recipe(tmp_path):
 def test_names_and_labels_stay_text(tmp_path, architecture):
     names = ("clk", "score", "module", "*/ endmodule", 'a\n`include "x"', "verilator lint_off", "温度 | \\")
     model = random_model(2, ["lut"], inputs=replace(Inputs.of_integers((7,), 0, 99), names=names), classes=7)
-    check(replace(model, labels=names), tmp_path, architecture=architecture, prefix="module")
+    check(changed(model, labels=names), tmp_path, architecture=architecture, prefix="module")
     assert '- 6: `"温度 | \\x5c"`' in (tmp_path / "README.md").read_text()
 
 

@@ -39,7 +39,11 @@ def test_the_wrapper_keeps_the_protocol(tmp_path, monkeypatch, inputs, tables, o
     interval = int(re.search(r"`model_axis` \| a row every (\d+)", readme)[1])
     codes = random_codes(inputs, 30)
     np.savez(
-        tmp_path / "case.npz", codes=codes, scores=interpret(model, codes) - offset, width=width, interval=interval
+        tmp_path / "case.npz",
+        codes=codes,
+        scores=interpret(model.network, codes) - offset,
+        width=width,
+        interval=interval,
     )
 
     monkeypatch.syspath_prepend(Path(__file__).parent)

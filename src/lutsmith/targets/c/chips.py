@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from lutsmith.errors import LutsmithError
-from lutsmith.model.core import Model
-from lutsmith.model.flash import check_mcu, converts_floats
-from lutsmith.model.packing.layout import lay_out
+from lutsmith.lower.mcu.flash import check_mcu, converts_floats
+from lutsmith.lower.mcu.layout import lay_out
+from lutsmith.model.network import Network
 from lutsmith.targets.c.emit import render, window_of
 from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
 from lutsmith.targets.programs import find_program, run_program
@@ -91,22 +91,22 @@ def linked_size(chip: Chip, objects: list[str], entries: list[str], work: Path) 
     return _size(chip, "alone.elf", work)
 
 
-def sketch_size(chip: Chip, sources: Path, objects: list[str], model: Model, prefix: str, work: Path) -> int:
+def sketch_size(chip: Chip, sources: Path, objects: list[str], network: Network, prefix: str, work: Path) -> int:
     """Bytes of flash for all that the generated sketch calls, and for `predict_float` if that starts from floats."""
-    window = window_of(model)
+    window = window_of(network)
     (work / "calls.c").write_text(render("calls.c", {"p": prefix, "window": window}))
     run_program([*chip.compiler(), "-iquote", sources, "-c", "calls.c"], work, f"compiling for {chip.name}")
     converters = [f"{prefix}_sample"] if window else [f"{prefix}_encode", f"{prefix}_predict_float"]
-    entries = ["call_predict", *["call_label"] * model.firmware.labels, *converters * converts_floats(model)]
+    entries = ["call_predict", *["call_label"] * network.firmware.labels, *converters * converts_floats(network)]
     return linked_size(chip, ["calls.o", *objects], entries, work)[0]
 
 
 def ask_chip(
-    chip: Chip, sources: Path, objects: list[str], model: Model, prefix: str, requests: Rows, work: Path
+    chip: Chip, sources: Path, objects: list[str], network: Network, prefix: str, requests: Rows, work: Path
 ) -> Rows:
-    messages, layout = request_bytes(model, requests), lay_out(model)
-    copies = len(model.inputs) * layout.input_type.itemsize * (list(requests) != ["codes"])
-    scores = len(model.labels) * layout.score_type.itemsize
+    messages, layout = request_bytes(network, requests), lay_out(network)
+    copies = len(network.inputs) * layout.input_type.itemsize * (list(requests) != ["codes"])
+    scores = len(network.head) * layout.score_type.itemsize
     stack = layout.slots.size + copies + scores * ("floats" in requests) + _SPARE_STACK
     if "window" in requests:
         stack += 2 * requests["window"].shape[1]  # a copy of one channel
@@ -114,7 +114,7 @@ def ask_chip(
     write_harness(work, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
     run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
     run = _run_arm if chip.board else _run_avr
-    return parse_replies(model, requests, run(chip, ["harness.o", *objects], messages, work))
+    return parse_replies(network, requests, run(chip, ["harness.o", *objects], messages, work))
 
 
 def check_fit(chip: Chip, memory: str, needed: int, size: int) -> None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutsmith.model.core import Model
+from lutsmith.lower.mcu.fields import find_runs
 from lutsmith.model.inputs import Inputs
-from lutsmith.model.packing.fields import find_runs
+from lutsmith.model.network import Network
 from lutsmith.targets.rules import code_rule, rule_keys
 from lutsmith.targets.text import identifiers, quoted
 
@@ -26,8 +26,8 @@ class Column:
     categories: list[tuple[str, str]]  # word and comment, the unseen category last
 
 
-def describe_columns(model: Model) -> list[Column]:
-    inputs = model.inputs
+def describe_columns(network: Network) -> list[Column]:
+    inputs = network.inputs
     named = inputs.names is not None or len(inputs) <= _MOST_NAMED or bool(inputs.categories)
     if named:
         starts, lengths = np.arange(len(inputs)), np.ones(len(inputs), int)
@@ -49,7 +49,7 @@ def describe_columns(model: Model) -> list[Column]:
                 words[first] if named else None,
                 quoted(inputs.name(first)),
                 ("a category" if comments else _rule(inputs, first, *readings[first][:2]))
-                + ("; not read" if named and not model.is_read[first] else ""),
+                + ("; not read" if named and not network.is_read[first] else ""),
                 f"{float(f'{min(max(readings[first][2], -1e38), 1e38):.6g}')!r}f",
                 int(typical[first]),
                 int(inputs.blank[first]),

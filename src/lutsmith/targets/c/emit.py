@@ -4,13 +4,14 @@ import textwrap
 from importlib.metadata import version
 from typing import Any
 
-from lutsmith.model.core import Model
-from lutsmith.model.flash import converts_floats, finer_than_floats
-from lutsmith.model.frontend import WINDOW_FEATURES, AudioFrontend, WindowFrontend
-from lutsmith.model.packing.bits import FLAGS
-from lutsmith.model.packing.fields import Number, whole_bytes
-from lutsmith.model.packing.layout import Layout, features_are_codes, lay_out
-from lutsmith.model.packing.recipes import Recipes, pack_recipes
+from lutsmith.lower.mcu.bits import FLAGS
+from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
+from lutsmith.lower.mcu.fields import Number, whole_bytes
+from lutsmith.lower.mcu.flash import converts_floats, finer_than_floats
+from lutsmith.lower.mcu.layout import Layout, features_are_codes, lay_out
+from lutsmith.model.frontend import AudioFrontend, WindowFrontend
+from lutsmith.model.network import Network
+from lutsmith.model.stages.window_statistics import WINDOW_FEATURES
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
 from lutsmith.targets.c.columns import describe_columns
@@ -29,13 +30,13 @@ TEMPLATES.globals |= {
 TEMPLATES.filters["literal"] = syntax.literal
 
 
-def emit_c(model: Model, options: Options) -> dict[str, str]:
-    return _sources(model, _context(model, options))
+def emit_c(network: Network, options: Options) -> dict[str, str]:
+    return _sources(network, _context(network, options))
 
 
-def emit_arduino(model: Model, options: Options) -> dict[str, str]:
-    context = _context(model, options)
-    return {f"src/{name}": text for name, text in _sources(model, context).items()} | {
+def emit_arduino(network: Network, options: Options) -> dict[str, str]:
+    context = _context(network, options)
+    return {f"src/{name}": text for name, text in _sources(network, context).items()} | {
         "library.properties": render("library.properties", context, version=version("lutsmith")),
         "keywords.txt": render("keywords.txt", context),
         "examples/Classify/Classify.ino": render("sketch.ino", context),
@@ -46,53 +47,53 @@ def render(template: str, context: dict[str, Any], **more: Any) -> str:
     return TEMPLATES.get_template(f"{template}.j2").render(context | more)
 
 
-def window_of(model: Model) -> WindowFrontend | None:
-    return model.frontend if isinstance(model.frontend, WindowFrontend) else None
+def window_of(network: Network) -> WindowFrontend | None:
+    return network.frontend if isinstance(network.frontend, WindowFrontend) else None
 
 
-def _context(model: Model, options: Options) -> dict[str, Any]:
-    window = window_of(model)
-    steps = model.frontend.recipe() if model.frontend else []
+def _context(network: Network, options: Options) -> dict[str, Any]:
+    window = window_of(network)
+    steps = network.frontend.recipe() if network.frontend else []
     return {
         "p": options.prefix,
         "P": options.prefix.upper(),
-        "inputs": model.inputs,
-        "columns": describe_columns(model),
-        "firmware": model.firmware,
-        "floats": converts_floats(model),
-        "needs_doubles": bool(finer_than_floats(model)),
-        "classes": len(model.labels),
-        "labels": list(zip(identifiers(model.labels), model.labels, strict=True)),
+        "inputs": network.inputs,
+        "columns": describe_columns(network),
+        "firmware": network.firmware,
+        "floats": converts_floats(network),
+        "needs_doubles": bool(finer_than_floats(network)),
+        "classes": len(network.head),
+        "labels": list(zip(identifiers(network.head.labels), network.head.labels, strict=True)),
         "window": window,
         "channels": list(zip(identifiers(window.channels), window.channels, strict=True)) if window else [],
-        "audio": isinstance(model.frontend, AudioFrontend),
+        "audio": isinstance(network.frontend, AudioFrontend),
         "recipe": [line for step in steps for line in textwrap.wrap(step, 104, subsequent_indent="    ")],
     }
 
 
-def _sources(model: Model, context: dict[str, Any]) -> dict[str, str]:
-    layout, recipes, window = lay_out(model), pack_recipes(model.inputs, model.is_read), context["window"]
-    samples = pack_recipes(window.sample_inputs()) if window else None
+def _sources(network: Network, context: dict[str, Any]) -> dict[str, str]:
+    layout, conversion, window = lay_out(network), pack_conversion(network.inputs, network.is_read), context["window"]
+    samples = pack_conversion(window.sample_inputs()) if window else None
     prefix = context["p"]
     return {
-        f"{prefix}.h": render("model.h", context, layout=layout, logit_scale=model.logit_scale),
+        f"{prefix}.h": render("model.h", context, layout=layout, logit_scale=network.head.logit_scale),
         f"{prefix}.c": render(
             "model.c",
             context,
             layout=layout,
             slots=layout.slots,
-            bias=model.bias.tolist(),
+            bias=network.head.bias.tolist(),
             sizes=_long_reads(_numbers(layout)),
         ),
         f"{prefix}_encode.c": render(
             "encode.c",
             context,
             layout=layout,
-            recipes=recipes,
+            conversion=conversion,
             samples=samples,
-            features_are_codes=features_are_codes(model),
+            features_are_codes=features_are_codes(network),
             features=list(WINDOW_FEATURES),
-            sizes=_long_reads(_recipe_numbers(recipes) + _recipe_numbers(samples or recipes)),
+            sizes=_long_reads(_conversion_numbers(conversion) + _conversion_numbers(samples or conversion)),
         ),
     }
 
@@ -106,8 +107,8 @@ def _numbers(layout: Layout) -> list[Number]:
     return numbers
 
 
-def _recipe_numbers(recipes: Recipes) -> list[Number]:
-    return [*recipes.fields.values(), recipes.key or Number(0)]
+def _conversion_numbers(conversion: Conversion) -> list[Number]:
+    return [*conversion.fields.values(), conversion.key or Number(0)]
 
 
 def _long_reads(numbers: list[Number]) -> list[int]:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lutsmith.lower.mcu.layout import input_type
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
-from lutsmith.model.packing.layout import input_type
+from lutsmith.model.network import Network
 from lutsmith.targets.base import Answers, Mismatch
 from lutsmith.targets.c.emit import render
 
@@ -38,10 +38,10 @@ def write_harness(work: Path, prefix: str, requests: Rows, board: str, **setting
     (work / "harness.c").write_text(render("harness.c", context, **settings))
 
 
-def request_bytes(model: Model, requests: Rows) -> list[Array]:
+def request_bytes(network: Network, requests: Rows) -> list[Array]:
     """For each kind, `[rows, bytes]`: the kind's number and then the row."""
     types: dict[str, Any] = {
-        "codes": input_type(model),
+        "codes": input_type(network),
         "window": np.int16,
         "doubles": np.float64,
         "integers": np.int64,
@@ -53,9 +53,9 @@ def request_bytes(model: Model, requests: Rows) -> list[Array]:
     return messages
 
 
-def parse_replies(model: Model, requests: Rows, replies: bytes) -> Rows:
-    scored = SCORES.start + len(model.labels)
-    inputs = len(model.inputs)
+def parse_replies(network: Network, requests: Rows, replies: bytes) -> Rows:
+    scored = SCORES.start + len(network.head)
+    inputs = len(network.inputs)
     known = {"codes": scored, "window": scored, "floats": 1 + inputs, "doubles": 1 + inputs, "integers": inputs}
     widths = [known.get(kind, 2 * rows.shape[1]) for kind, rows in requests.items()]
     sizes = [len(rows) * width for rows, width in zip(requests.values(), widths, strict=True)]

@@ -9,10 +9,9 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
+from lutsmith.lower.mcu.layout import lay_out
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import to_codes
-from lutsmith.model.packing.layout import lay_out
-from lutsmith.model.windows import window_features
+from lutsmith.runtime.convert import to_codes
 from lutsmith.targets.c.chips import ask_chip, check_fit, compile_objects, find_chip, linked_size, sketch_size
 from lutsmith.targets.c.emit import window_of
 from lutsmith.targets.c.harness import STACK, TICKS, RequestKind, as_answers, source_files, source_folder
@@ -42,7 +41,7 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
     if exported.target not in ("c", "arduino"):
         raise LutsmithError(f"{folder} holds {exported.target} code; export with --to c, or use `lutsmith synth`")
     model, prefix = exported.model(), exported.options.prefix
-    layout, window = lay_out(model), window_of(model)
+    layout, window = lay_out(model.network), window_of(model.network)
     check_fit(chip, "flash", layout.size, chip.flash)
     chip.emulator()  # if it is missing, say so before any work
 
@@ -52,7 +51,7 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
     entries = [f"{prefix}_score", f"{prefix}_predict_float"]
     if window:
         requests["window"] = probe_windows(model, window, max_rows)
-        batches.append(window_features(window, requests["window"]))
+        batches.append(window.statistics.evaluate(requests["window"]))
         entries = [f"{prefix}_score_window", f"{prefix}_sample"]
     sources = source_folder(exported.folder, exported.target)
     with TemporaryDirectory(prefix="lutsmith-") as name:
@@ -60,8 +59,8 @@ def profile(folder: PathLike, mcu: str, rows: Any = None, *, max_rows: int = 64)
         objects = compile_objects(chip, source_files(sources, prefix), work)
         flash, static_ram = linked_size(chip, objects, entries[:1], work)
         with_floats, _ = linked_size(chip, objects, entries, work)
-        in_sketch = sketch_size(chip, sources, objects, model, prefix, work)
-        replies = ask_chip(chip, sources, objects, model, prefix, requests, work)
+        in_sketch = sketch_size(chip, sources, objects, model.network, prefix, work)
+        replies = ask_chip(chip, sources, objects, model.network, prefix, requests, work)
     answered = np.concatenate(list(replies.values()))
     check_answers(model, batches, as_answers(answered, f"the {chip.name}"))
 

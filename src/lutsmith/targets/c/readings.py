@@ -6,12 +6,13 @@ Each gets the user's own readings, as they are, and then made-up ones that are h
 import numpy as np
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.convert import to_codes_of_readings
-from lutsmith.model.core import Model
-from lutsmith.model.frontend import SAMPLE_RANGE, WINDOW_FEATURES, WindowFrontend
+from lutsmith.model.frontend import WindowFrontend
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.windows import cut_windows, to_samples, window_features
+from lutsmith.model.stages.window_statistics import SAMPLE_RANGE, WINDOW_FEATURES
 from lutsmith.notes import listed
+from lutsmith.runtime.convert import to_codes_of_readings
+from lutsmith.runtime.model import Model
+from lutsmith.runtime.windows import cut_windows, to_samples
 from lutsmith.targets.base import Given, Mismatch
 from lutsmith.targets.c.emit import window_of
 from lutsmith.targets.c.harness import CLASS, RequestKind, Rows, as_answers
@@ -28,7 +29,7 @@ class ReadingChecks:
 
     def __init__(self, model: Model, codes: Array, count: int, given: Given | None = None) -> None:
         inputs, rng = model.inputs, np.random.default_rng(0)
-        self._model, self._window = model, window_of(model)
+        self._model, self._window = model, window_of(model.network)
         count = max(4, min(count, _MOST_CELLS // len(inputs)))
         codes = codes[rng.integers(len(codes), size=count)]
         own = np.empty((0, len(inputs))) if given is None else given.readings
@@ -58,7 +59,7 @@ class ReadingChecks:
         for kind in kinds:
             readings, found = self.requests[kind], replies[kind][:, -len(model.inputs) :]
             codes = _codes(model.inputs, readings)
-            _same(np.where(model.is_read, found, codes), codes, readings, _FUNCTIONS[kind])
+            _same(np.where(model.network.is_read, found, codes), codes, readings, _FUNCTIONS[kind])
             if kind != "integers" and (wrong := (replies[kind][:, CLASS] != model.compiled.winners(codes, 1)).sum()):
                 raise Mismatch(
                     f"the exported code differs from the model on {wrong:,} of {len(codes):,} rows of {kind}; "
@@ -72,7 +73,7 @@ class ReadingChecks:
             return (*notes, *self._check_windows(self._window, replies, tool))
         exact, rounded = (_codes(model.inputs, readings) for readings in (self._own, _as_floats(self._own)))
         if changed := (model.compiled.scores(exact, 1) != model.compiled.scores(rounded, 1)).any(axis=1).sum():
-            names = model.inputs.names_where(model.is_read & (exact != rounded).any(axis=0))
+            names = model.inputs.names_where(model.network.is_read & (exact != rounded).any(axis=0))
             notes.append(
                 f"But a float cannot hold your readings of {listed(names)}, so {changed:,} of your rows get other "
                 "scores from floats. Give those as doubles, integers or codes."
@@ -84,7 +85,7 @@ class ReadingChecks:
         samples = to_samples(window, readings)
         for found, function in zip(np.hsplit(replies["readings"], 2), ("sample", "sample_after"), strict=True):
             _same(found, samples, readings, function)
-        features = window_features(window, self.requests["window"])
+        features = window.statistics.evaluate(self.requests["window"])
         check_answers(self._model, [features], as_answers(replies["window"], tool))
         yours = f", {len(recorded):,} of them yours" if len(recorded) else ""
         notes = [f"So do those for samples, on {len(readings):,} readings{yours}, and {len(features):,} windows."]

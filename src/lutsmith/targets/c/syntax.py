@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lutsmith.model.packing.fields import Number, whole_bytes
+from lutsmith.lower.mcu.fields import Number, whole_bytes
 
 __all__ = [
     "byte_lines",

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 
 from lutsmith.errors import LutsmithError
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
+from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Options, Target
 from lutsmith.targets.c.emit import emit_arduino, emit_c
 from lutsmith.targets.c.harness import (
@@ -33,7 +34,7 @@ def host_compiler() -> list[str]:
     return [find_program(name, "build-essential"), *flags, *shlex.split(os.environ.get("CFLAGS", "-O1"))]
 
 
-def ask_host(sources: Path, model: Model, prefix: str, requests: Rows) -> Rows:
+def ask_host(sources: Path, network: Network, prefix: str, requests: Rows) -> Rows:
     with TemporaryDirectory(prefix="lutsmith-") as name:
         work = Path(name)
         write_harness(work, prefix, requests, "host")
@@ -41,30 +42,30 @@ def ask_host(sources: Path, model: Model, prefix: str, requests: Rows) -> Rows:
         command = [*host_compiler(), "-std=c99", "-iquote", str(sources), "harness.c", *files, "-o", "harness"]
         run_program(command, work, f"compiling the code in {sources}")
         with (work / "requests.bin").open("wb") as stream:
-            stream.writelines(rows.tobytes() for rows in request_bytes(model, requests))
-        timeout = 30 + sum(map(len, requests.values())) * _steps(model) / _STEPS_PER_SECOND
+            stream.writelines(rows.tobytes() for rows in request_bytes(network, requests))
+        timeout = 30 + sum(map(len, requests.values())) * _steps(network) / _STEPS_PER_SECOND
         run_program([work / "harness"], work, f"running the code in {sources}", timeout)
-        return parse_replies(model, requests, (work / "replies.bin").read_bytes())
+        return parse_replies(network, requests, (work / "replies.bin").read_bytes())
 
 
-def _steps(model: Model) -> int:
+def _steps(network: Network) -> int:
     """Roughly the work for one row."""
-    return len(model.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in model.banks)
+    return len(network.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in network.banks)
 
 
 def _run(
-    target: str, folder: Path, model: Model, options: Options, codes: Array, given: Given | None, **settings: object
+    target: str, folder: Path, network: Network, options: Options, codes: Array, given: Given | None, **settings: object
 ) -> Answers:
     if settings:
         raise LutsmithError(f"{', '.join(settings)} does not apply to C code; leave it out")
-    checks = ReadingChecks(model, codes, min(len(codes), _READING_ROWS), given)
-    replies = ask_host(source_folder(folder, target), model, options.prefix, {"codes": codes, **checks.requests})
+    checks = ReadingChecks(Model(network), codes, min(len(codes), _READING_ROWS), given)
+    replies = ask_host(source_folder(folder, target), network, options.prefix, {"codes": codes, **checks.requests})
     tool = Path(host_compiler()[0]).name
     return as_answers(replies["codes"], tool, checks.check(replies, tool))
 
 
-def _row_budget(model: Model, options: Options) -> int:
-    return max(4096, 2**29 // (_steps(model) // 16 + 4 * (len(model.inputs) + len(model.labels))))
+def _row_budget(network: Network, options: Options) -> int:
+    return max(4096, 2**29 // (_steps(network) // 16 + 4 * (len(network.inputs) + len(network.head))))
 
 
 C = Target(Options, emit_c, partial(_run, "c"), (".c", ".h"), _row_budget)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-from lutsmith.model.tournament import FIRST_SLICE, NEXT_SLICE, Match, index_pattern, plan_matches
+from lutsmith.lower.fpga.tournament import FIRST_SLICE, NEXT_SLICE, Match, index_pattern, plan_matches
 from lutsmith.targets.verilog.layout import index_width
 from lutsmith.targets.verilog.netlist import ZERO, Net, Netlist
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import chain, count, product
 
-from lutsmith.model.core import Model
-from lutsmith.model.counters import Counter, Group, Heap, plan_counters
-from lutsmith.model.heaps import ScoreFormat, heap_constants, shared_votes
+from lutsmith.lower.fpga.circuit import Circuit
+from lutsmith.lower.fpga.counters import Counter, Group, Plan
 from lutsmith.targets.verilog.netlist import ONE, ZERO, Net, Netlist
 from lutsmith.targets.verilog.syntax import render
 from lutsmith.targets.verilog.tables import Vote, table_name
@@ -14,12 +13,12 @@ from lutsmith.targets.verilog.tables import Vote, table_name
 _Column = list[tuple[int, int, Net]]  # depth, order of arrival, bit
 
 
-def build_counting(netlist: Netlist, model: Model, votes: Iterable[Vote], primitives: bool) -> list[list[Net]]:
+def build_counting(netlist: Netlist, circuit: Circuit, votes: Iterable[Vote], primitives: bool) -> list[list[Net]]:
     """The digits of each class's `score - offset`, least significant first."""
-    width, classes, sharing = ScoreFormat.of(model).width, len(model.labels), shared_votes(model)
+    width, classes, sharing = circuit.score.width, circuit.classes, circuit.sharing
     names = [f"c{index}" if index < classes else f"s{index - classes}" for index in range(len(sharing.joins))]
     trees = [_Tree(netlist, name, width, primitives) for name in names]
-    for tree, constant in zip(trees, heap_constants(model).tolist(), strict=False):
+    for tree, constant in zip(trees, circuit.constants.tolist(), strict=False):
         for place in range(width):
             if constant >> place & 1:
                 tree.add(ONE, place)
@@ -31,8 +30,8 @@ def build_counting(netlist: Netlist, model: Model, votes: Iterable[Vote], primit
     for vote in votes:
         if vote.place < width and not (vote.place == 0 and vote.net in shared):
             trees[vote.index].add(Net(vote.net.name), vote.place, vote.net.inverted)
-    for tree, joins in zip(reversed(trees), reversed(sharing.joins), strict=True):
-        tree.compress()
+    for tree, plan, joins in reversed(list(zip(trees, circuit.counters, sharing.joins, strict=True))):
+        tree.compress(plan)
         for index, (place, net) in product(joins, enumerate(tree.digits)):
             if net != ZERO:
                 trees[index].add(net, place)
@@ -61,9 +60,8 @@ class _Tree:
         column = (self.inverted if inverted else self.plain)[place]
         heappush(column, (self.netlist.depth(net), next(self.arrivals), net))
 
-    def compress(self) -> None:
-        heap = Heap(tuple(map(len, self.plain)), tuple(map(len, self.inverted)))
-        for number, (column, counter) in enumerate(chain.from_iterable(plan_counters(heap))):
+    def compress(self, plan: Plan) -> None:
+        for number, (column, counter) in enumerate(chain.from_iterable(plan)):
             self._count(f"{self.name}_{number}", column, counter)
 
     def _count(self, name: str, column: int, counter: Counter) -> None:

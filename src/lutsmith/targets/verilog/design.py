@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from lutsmith.lower.fpga.circuit import check_stages
 from lutsmith.model.arrays import Array
-from lutsmith.model.core import Model
 from lutsmith.model.inputs import Inputs
+from lutsmith.model.network import Network
+from lutsmith.runtime.model import Model
 from lutsmith.targets.probes import probe_codes
 from lutsmith.targets.rules import COMPANDING, code_rule, rule_keys
 from lutsmith.targets.verilog.core import Core
@@ -30,10 +32,11 @@ class Bench:
 
 
 class Design:
-    def __init__(self, model: Model, options: VerilogOptions) -> None:
-        self.model, self.options = model, options
-        self.layout = Layout.of(model, options.bus_width)
-        self.core: Core = (serial_core if options.serial else parallel_core)(model, options, self.layout)
+    def __init__(self, network: Network, options: VerilogOptions) -> None:
+        self.network, self.options = network, options
+        check_stages(network)
+        self.layout = Layout.of(network, options.bus_width)
+        self.core: Core = (serial_core if options.serial else parallel_core)(network, options, self.layout)
         self.interval = max(self.core.interval, self.layout.beats)  # through the wrapper
         self.wrapper_latency = 1 if options.serial else 2
 
@@ -60,18 +63,18 @@ class Design:
         return self.core.files | {f"{prefix}_axis.v": wrapper} | models
 
     def files(self) -> dict[str, str]:
-        prefix, codes, frontend = self.options.prefix, probe_codes(self.model, _SHIPPED_ROWS), self.model.frontend
+        prefix, codes, frontend = self.options.prefix, probe_codes(self.network, _SHIPPED_ROWS), self.network.frontend
         files = self.circuit_files() | self.bench_files(codes, echo=False)
         files[f"{prefix}.xdc"] = self.render("constraints.xdc")
         files["vivado.tcl"] = self.render("vivado.tcl", sources=self.sources)
         files["README.md"] = self.render(
             "README.md",
-            model=self.model,
+            network=self.network,
             bench=self.bench(len(codes)),
             simulated=self.simulated,
             memories=self.memories,
             recipe=frontend.recipe() if frontend else [],
-            inputs=_input_rows(self.model.inputs),
+            inputs=_input_rows(self.network.inputs),
             companding=COMPANDING,
         )
         return files
@@ -85,7 +88,7 @@ class Design:
 
     def bench_files(self, codes: Array, echo: bool) -> dict[str, str]:
         """A test bench for these rows. With `echo`, it also prints every result."""
-        prefix, scores = self.options.prefix, self.model.compiled.scores(codes, 1)
+        prefix, scores = self.options.prefix, Model(self.network).compiled.scores(codes, 1)
         return {
             f"{prefix}_tb.v": self.render("bench.v", bench=self.bench(len(codes)), echo=echo),
             f"{prefix}_rows.hex": self.layout.row_lines(codes),

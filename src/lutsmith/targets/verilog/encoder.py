@@ -1,50 +1,36 @@
 """The parallel core's comparators, which turn codes into bits."""
 
-import numpy as np
-
 from lutsmith.limits import MAX_PINS
-from lutsmith.model.area import sum_formats, wired_bits
-from lutsmith.model.banks import UNWIRED
-from lutsmith.model.core import Model
+from lutsmith.lower.fpga.circuit import Circuit
+from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.bank import UNWIRED
 from lutsmith.targets.text import quoted
-from lutsmith.targets.verilog.netlist import ONE, ZERO, Net, Netlist
+from lutsmith.targets.verilog.netlist import ZERO, Net, Netlist
 from lutsmith.targets.verilog.syntax import joined
 
 Terms = tuple[tuple[int, int], ...]  # (sign, column)
 
 
-def build_encoder(netlist: Netlist, model: Model, lane: int) -> dict[int, Net]:
+def build_encoder(netlist: Netlist, inputs: Inputs, circuit: Circuit, lane: int) -> dict[int, Net]:
     """The net of each bit that a table reads, and of `UNWIRED`."""
-    bits, sums = model.bits, _Sums(netlist, model, lane)
-    widths, signed = sum_formats(model.inputs, bits)
-    nets = {UNWIRED: ZERO}
-    for bit in wired_bits(model).tolist():
-        terms = bit_terms(model, bit)
-        width, constant = int(widths[bit]), int(bits.constants[bit])
-        digits = sums.digits(terms, width)
-        note = f"bit {bit}: {_spelt(model, terms)} {'==' if bits.equals[bit] else '>='} {constant}"
-        if bits.equals[bit]:
-            steps = [(digit ^ (~constant >> place & 1), "&") for place, digit in enumerate(digits)]
-            nets[bit] = _ripple(netlist, f"b{bit}", steps, note)
-        elif signed[bit]:  # with its sign inverted, a two's complement number sorts like an unsigned one
-            raised = constant + (1 << width - 1)
-            nets[bit] = _at_least(netlist, f"b{bit}", [*digits[:-1], ~digits[-1]], raised, note)
-        else:
-            nets[bit] = _at_least(netlist, f"b{bit}", digits, constant, note)
+    bits, plan, sums, nets = circuit.bits, circuit.comparators, _Sums(netlist, inputs, lane), {UNWIRED: ZERO}
+    for at, bit in enumerate(circuit.wired.tolist()):
+        terms = tuple(term for term in zip(bits.signs[at].tolist(), bits.columns[at].tolist(), strict=True) if term[0])
+        *low, top = sums.digits(terms, int(plan.widths[at]))
+        steps = []
+        for place, digit in list(enumerate([*low, top ^ plan.signed[at]]))[plan.firsts[at] :]:
+            is_one = plan.patterns[at] >> place & 1
+            steps.append((digit ^ (not is_one), "&") if bits.equals[at] else (digit, "&" if is_one else "|"))
+        note = f"bit {bit}: {_spelt(inputs, terms)} {'==' if bits.equals[at] else '>='} {bits.constants[at]}"
+        nets[bit] = _ripple(netlist, f"b{bit}", steps, note) if steps else ZERO ^ (plan.patterns[at] == 0)
     return nets
-
-
-def bit_terms(model: Model, bit: int) -> Terms:
-    signs = model.bits.signs[bit]
-    count = np.count_nonzero(signs)
-    return tuple(zip(signs[:count].tolist(), model.bits.columns[bit, :count].tolist(), strict=True))
 
 
 class _Sums:
     """Codes and their sums as wires, each built once."""
 
-    def __init__(self, netlist: Netlist, model: Model, lane: int) -> None:
-        self.netlist, self.inputs, self.lane = netlist, model.inputs, lane
+    def __init__(self, netlist: Netlist, inputs: Inputs, lane: int) -> None:
+        self.netlist, self.inputs, self.lane = netlist, inputs, lane
         self.built: dict[tuple[Terms, int], list[Net]] = {}
 
     def digits(self, terms: Terms, width: int) -> list[Net]:
@@ -66,13 +52,6 @@ class _Sums:
         return self.netlist.statement(text, rest + code, names, kind="_sums")
 
 
-def _at_least(netlist: Netlist, name: str, digits: list[Net], constant: int, note: str) -> Net:
-    if constant == 0 or constant >> len(digits):
-        return ZERO if constant else ONE
-    steps = [(digit, "&" if constant >> place & 1 else "|") for place, digit in enumerate(digits)]
-    return _ripple(netlist, name, steps[(constant & -constant).bit_length() - 1 :], note)
-
-
 def _ripple(netlist: Netlist, name: str, steps: list[tuple[Net, str]], note: str) -> Net:
     """Start from the first net, and combine each later one with the result so far by its operator."""
     result = steps[0][0]
@@ -89,6 +68,6 @@ def _ripple(netlist: Netlist, name: str, steps: list[tuple[Net, str]], note: str
     return result
 
 
-def _spelt(model: Model, terms: Terms) -> str:
-    words = (f"{'+' if sign > 0 else '-'} {quoted(model.inputs.name(column))}" for sign, column in terms)
+def _spelt(inputs: Inputs, terms: Terms) -> str:
+    words = (f"{'+' if sign > 0 else '-'} {quoted(inputs.name(column))}" for sign, column in terms)
     return " ".join(words).removeprefix("+ ")

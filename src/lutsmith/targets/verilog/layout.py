@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutsmith.errors import LutsmithError
+from lutsmith.lower.fpga.circuit import ScoreFormat
 from lutsmith.model.arrays import Array, integer_width
-from lutsmith.model.core import Model
-from lutsmith.model.heaps import ScoreFormat
+from lutsmith.model.network import Network
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class Layout:
     score: ScoreFormat
 
     @classmethod
-    def of(cls, model: Model, bus: int) -> Layout:
-        lane = np.iinfo(model.inputs.code_type).bits
+    def of(cls, network: Network, bus: int) -> Layout:
+        lane = np.iinfo(network.inputs.code_type).bits
         if bus < lane:
             raise LutsmithError(f"this model's codes have {lane} bits; give a bus at least that wide, not {bus}")
-        return cls(len(model.inputs), lane, bus, len(model.labels), ScoreFormat.of(model))
+        return cls(len(network.inputs), lane, bus, len(network.head), ScoreFormat.of(network))
 
     @property
     def row_bits(self) -> int:

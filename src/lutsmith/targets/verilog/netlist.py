@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from lutsmith.model.area import STAGES
+from lutsmith.lower.fpga.circuit import STAGES
 
 _LEVELS_PER_REGISTER = 3
 

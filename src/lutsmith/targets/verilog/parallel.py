@@ -1,7 +1,7 @@
 """The parallel core: a row in and a result out in every cycle."""
 
-from lutsmith.model.area import STAGES
-from lutsmith.model.core import Model
+from lutsmith.lower.fpga.circuit import STAGES, Circuit
+from lutsmith.model.network import Network
 from lutsmith.targets.verilog.argmax import build_argmax
 from lutsmith.targets.verilog.core import Core
 from lutsmith.targets.verilog.counting import build_counting
@@ -13,14 +13,14 @@ from lutsmith.targets.verilog.syntax import render
 from lutsmith.targets.verilog.tables import build_tables
 
 
-def parallel_core(model: Model, options: VerilogOptions, layout: Layout) -> Core:
+def parallel_core(network: Network, options: VerilogOptions, layout: Layout) -> Core:
     prefix, primitives = options.prefix, options.primitives is not None
-    netlist = Netlist(prefix)
-    bits = build_encoder(netlist, model, layout.lane)
+    netlist, circuit = Netlist(prefix), Circuit(network)
+    bits = build_encoder(netlist, network.inputs, circuit, layout.lane)
     netlist.stage = "tables"
-    votes = list(build_tables(netlist, model, bits, primitives))
+    votes = list(build_tables(netlist, network, bits, primitives))
     netlist.stage = "counting"
-    scores = build_counting(netlist, model, votes, primitives)
+    scores = build_counting(netlist, circuit, votes, primitives)
     netlist.stage = "argmax"
     index = build_argmax(netlist, scores)
 

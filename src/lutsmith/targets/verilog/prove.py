@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lutsmith.errors import LutsmithError
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
 from lutsmith.targets.verilog.design import Design
 from lutsmith.targets.verilog.layout import Layout
 from lutsmith.targets.verilog.options import VerilogOptions
@@ -40,15 +40,15 @@ class _Sum:
     digits: int
 
 
-def prove(folder: Path, model: Model, options: VerilogOptions) -> str:
+def prove(folder: Path, network: Network, options: VerilogOptions) -> str:
     if options.serial:
         raise LutsmithError("only the parallel architecture can be proved; verify this export without a proof")
-    design = Design(model, options)
-    layout, tables = design.layout, list(reference_tables(model))
+    design = Design(network, options)
+    layout, tables = design.layout, reference_tables(network)
     with working_copy(folder, design.sources) as scratch:
         wiring = _read_wiring(design, scratch)
         found, sums = _score_form(wiring, layout, options.prefix)
-        _compare_forms(found, _model_form(wiring, model, layout, tables), layout)
+        _compare_forms(found, _model_form(wiring, network, layout, tables), layout)
         _solve(design, scratch, wiring, [table for table in tables if table.wires], sums)
     return (
         f"Proved with {yosys_name()}, stage by stage: for every valid row, {options.prefix}_core gives the "
@@ -107,9 +107,9 @@ def _substitute(form: Form, part: Part, ports: tuple[tuple[str, int, int, bool],
     return digits
 
 
-def _model_form(wiring: Wiring, model: Model, layout: Layout, tables: list[Table]) -> Form:
+def _model_form(wiring: Wiring, network: Network, layout: Layout, tables: list[Table]) -> Form:
     form: Form = defaultdict(Counter)
-    form["1"].update({index: bias - layout.score.offset for index, bias in enumerate(model.bias.tolist())})
+    form["1"].update({index: bias - layout.score.offset for index, bias in enumerate(network.head.bias.tolist())})
     for table in tables:
         form["1"].update(table.constants)
         for name, (_, weights) in table.wires.items():
@@ -140,7 +140,7 @@ def _solve(design: Design, scratch: Path, wiring: Wiring, tables: list[Table], s
     proof = design.render(
         "proof.v",
         wiring=wiring,
-        bits=reference_bits(design.model, design.layout.lane),
+        bits=reference_bits(design.network, design.layout.lane),
         batches=batches,
         table_parts=wiring.cone(wiring[name][0] for table in tables for name in table.wires),
         sums=sums,

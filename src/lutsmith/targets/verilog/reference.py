@@ -4,16 +4,20 @@ It shares nothing with the emitter but the names of the wires and which tables a
 are only hints: if one were wrong, the proof would fail.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from lutsmith.model.area import wired_bits
+from lutsmith.lower.fpga.banks import VoteDigits
 from lutsmith.model.arrays import Array
-from lutsmith.model.banks import UNWIRED, FilterBank, LutBank, MintermBank
-from lutsmith.model.core import Model
-from lutsmith.model.heaps import VoteDigits
+from lutsmith.model.network import Network
+from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model.stages.base import Lowerings
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
 from lutsmith.targets.verilog.layout import hex_words, index_width
 from lutsmith.targets.verilog.syntax import Format, joined
 
@@ -31,10 +35,12 @@ class Table:
     constants: Weights  # what the table adds whatever its wires say
 
 
-def reference_bits(model: Model, lane: int) -> Iterator[str]:
+def reference_bits(network: Network, lane: int) -> Iterator[str]:
     """Statements that define `valid{column}` and `bit{number}` from `codes`, in numbers too wide to wrap."""
-    inputs, bits, used = model.inputs, model.bits, wired_bits(model)
-    width = Format.spanning(-1, inputs.lowest, inputs.highest, *bits.sum_range(inputs)).width + 1 if len(used) else 0
+    inputs, bits, used = network.inputs, network.bits, network.wired_bits()
+    width = (
+        Format.spanning(-1, inputs.lowest, inputs.highest, *bits.sum_range(inputs.codes)).width + 1 if len(used) else 0
+    )
 
     def number(value: int) -> str:
         return f"{'-' * int(value < 0)}{width}'sd{abs(value)}"
@@ -50,31 +56,25 @@ def reference_bits(model: Model, lane: int) -> Iterator[str]:
         yield f"wire bit{bit} = {total} {'==' if bits.equals[bit] else '>='} {number(bits.constants[bit])};"
 
 
-def reference_tables(model: Model) -> Iterator[Table]:
-    number = 0
-    for bank in model.banks:
-        flipped = VoteDigits.of(bank).flipped if isinstance(bank, LutBank) else None
-        for table, wires in enumerate(bank.wires):
-            name, number = f"t{number}", number + 1
-            pins = joined(_ZERO if wire == UNWIRED else f"bit{wire}" for wire in wires)
-            columns = np.unique(model.bits.columns[wires[wires != UNWIRED]]).tolist()
-            found = Table(name, columns, [f"wire [{len(wires) - 1}:0] {name}_tuple = {pins};"], {}, {})
-            match bank:
-                case LutBank():
-                    _describe_lut(found, bank.entries[table], bank.votes[table], flipped is not None and flipped[table])
-                case FilterBank():
-                    _describe_filter(found, bank, table)
-                case MintermBank():
-                    _describe_minterms(found, bank, table)
-            yield found
+def reference_tables(network: Network) -> list[Table]:
+    tables: list[Table] = []
+    for bank in network.banks:
+        for wires in bank.wires:
+            name, pins = f"t{len(tables)}", joined(_ZERO if wire == UNWIRED else f"bit{wire}" for wire in wires)
+            columns = np.unique(network.bits.columns[wires[wires != UNWIRED]]).tolist()
+            tables.append(Table(name, columns, [f"wire [{len(wires) - 1}:0] {name}_tuple = {pins};"], {}, {}))
+        for table, found in enumerate(tables[-len(bank.wires) :]):
+            _DESCRIPTIONS[bank](found, bank, table)
+    return tables
 
 
 def _constant(bits: Array) -> str:
     return f"{len(bits)}'h{hex_words(bits[None])[0]}"
 
 
-def _describe_lut(found: Table, entries: Array, votes: Array, flipped: bool) -> None:
-    weights = {index: vote for index, vote in enumerate(votes.tolist()) if vote}
+def _describe_lut(found: Table, bank: LutBank, table: int) -> None:
+    entries, (flipped,) = bank.entries[table], VoteDigits.of(bank.take(np.array([table]))).flipped
+    weights = {index: vote for index, vote in enumerate(bank.votes[table].tolist()) if vote}
     if flipped:
         found.constants.update(weights)
         weights = {index: -vote for index, vote in weights.items()}
@@ -109,3 +109,8 @@ def _describe_minterms(found: Table, bank: MintermBank, table: int) -> None:
     if bank.signed:
         found.wires[f"{name}_miss"] = f"!{name}_hits", dict.fromkeys(range(bank.classes), 1)
         found.constants.update(dict.fromkeys(range(bank.classes), -1))
+
+
+_DESCRIPTIONS = Lowerings[Callable[[Table, Any, int], None]](
+    "the proof", {LutBank: _describe_lut, FilterBank: _describe_filter, MintermBank: _describe_minterms}
+)

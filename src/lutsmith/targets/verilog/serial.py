@@ -4,15 +4,20 @@ The row, the wiring and the tables are all in memories. So there is one comparat
 unit for each bank, however many tables share them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lutsmith.model.arrays import Array
-from lutsmith.model.banks import UNWIRED, Bank, FilterBank, LutBank, MintermBank
-from lutsmith.model.bits import Bits
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
+from lutsmith.model.stages.bank import UNWIRED, Bank
+from lutsmith.model.stages.base import Lowerings
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
 from lutsmith.targets.verilog.core import Core
 from lutsmith.targets.verilog.cuckoo import place_keys
 from lutsmith.targets.verilog.layout import Layout, field_bits, hex_lines, hex_words, index_width, memory_file
@@ -39,14 +44,25 @@ class _Unit:
         return index_width(self.tables)
 
 
-def serial_core(model: Model, options: VerilogOptions, layout: Layout) -> Core:
+_Memories = tuple[dict[str, Any], dict[str, str]]  # what a bank's template needs, and the contents of its memories
+
+
+class _Hardware(NamedTuple):
+    template: str
+    memories: Callable[..., _Memories]
+    votes: Callable[[Any], Any]  # those that one read of a bank can give
+
+
+def serial_core(network: Network, options: VerilogOptions, layout: Layout) -> Core:
     prefix = options.prefix
     # With no tables at all, one that never votes gives the sequencer a step to take.
-    banks = model.banks or (LutBank(np.array([[UNWIRED]]), np.zeros((1, 2), bool), np.zeros((1, layout.classes), int)),)
+    banks = network.banks or (
+        LutBank(np.array([[UNWIRED]]), np.zeros((1, 2), bool), np.zeros((1, layout.classes), int)),
+    )
     units = _units(prefix, banks)
     steps = sum(unit.tables * unit.reads for unit in units)
     period = max(steps, layout.classes + _ARGMAX_TURNAROUND)
-    vote = Format.spanning(0, *map(_vote_values, banks))
+    vote = Format.spanning(0, *(_HARDWARE[bank].votes(bank) for bank in banks))
     vote = Format(min(vote.width, layout.score.width), vote.signed)
     tables = units[-1].first + units[-1].tables
     values = {
@@ -59,46 +75,36 @@ def serial_core(model: Model, options: VerilogOptions, layout: Layout) -> Core:
         "pins": max(unit.pins for unit in units),
         "vote": vote,
     }
-    encoder, wiring = _encoder(model, banks, layout, values | {"rest": period - steps})
+    encoder, wiring = _encoder(network, banks, layout, values | {"rest": period - steps})
     files, modules = {f"{prefix}_wiring.hex": wiring}, [encoder, render("serial_tables.v", **values)]
     for unit, bank in zip(units, banks, strict=True):
-        template, details, contents = _bank(unit, bank, vote, options)
-        modules.append(render(template, unit=unit, bank=bank, **values, **details))
+        details, contents = _HARDWARE[bank].memories(unit, bank, vote, options)
+        modules.append(render(_HARDWARE[bank].template, unit=unit, bank=bank, **values, **details))
         files |= {f"{unit.name}_{name}.hex": text for name, text in contents.items()}
-    starts = (model.bias.astype(np.int64) - layout.score.offset).tolist()
+    starts = (network.head.bias.astype(np.int64) - layout.score.offset).tolist()
     cycles = {"encoder": steps + 4, "tables": 3, "counting": 1, "argmax": layout.classes + 1}
     files[f"{prefix}_core.v"] = render("serial_core.v", period=period, latency=sum(cycles.values()), **values)
     files[f"{prefix}_parts.v"] = render("serial_parts.v", modules=modules, starts=starts, **values)
     return Core(files, cycles, max(period, layout.beats))
 
 
-def reads_per_table(bank: Bank) -> int:
-    return len(bank.hashes) if isinstance(bank, FilterBank) else 1
-
-
 def _units(prefix: str, banks: tuple[Bank, ...]) -> list[_Unit]:
     firsts = np.cumsum([0, *(len(bank.wires) for bank in banks)]).tolist()
     return [
-        _Unit(f"{prefix}_bank{number}", firsts[number], len(bank.wires), bank.wires.shape[1], reads_per_table(bank))
+        _Unit(f"{prefix}_bank{number}", firsts[number], len(bank.wires), bank.wires.shape[1], bank.reads_per_table)
         for number, bank in enumerate(banks)
     ]
 
 
-def _vote_values(bank: Bank) -> Any:
-    if isinstance(bank, LutBank):
-        return bank.votes
-    return (-1, 1) if isinstance(bank, MintermBank) and bank.signed else 1
-
-
-def _encoder(model: Model, banks: tuple[Bank, ...], layout: Layout, values: dict[str, Any]) -> tuple[str, str]:
+def _encoder(network: Network, banks: tuple[Bank, ...], layout: Layout, values: dict[str, Any]) -> tuple[str, str]:
     """The module, and its wiring: for each table, what each of its pins tests."""
-    inputs = model.inputs
-    bits = Bits.join(model.bits, Bits.on_columns([0], [inputs.highest[0] + 1]))  # UNWIRED picks the last
+    inputs = network.inputs
+    bits = Bits.join(network.bits, Bits.on_columns([0], [inputs.highest[0] + 1]))  # UNWIRED picks the last
     spare = [((0, 0), (0, values["pins"] - bank.wires.shape[1])) for bank in banks]
     wires = np.concatenate([np.pad(b.wires, pad, constant_values=UNWIRED) for b, pad in zip(banks, spare, strict=True)])
     tests = bits.take(wires.ravel())
     code = Format.spanning(inputs.lowest, inputs.highest)
-    total = Format.spanning(inputs.lowest, inputs.highest, *tests.sum_range(inputs), tests.constants)
+    total = Format.spanning(inputs.lowest, inputs.highest, *tests.sum_range(inputs.codes), tests.constants)
     lane_bits, beat_bits = (layout.bus // layout.lane).bit_length() - 1, index_width(layout.beats)
     terms = tests.columns.shape[1]
     fields = np.column_stack([tests.constants, tests.equals, tests.columns, tests.signs[:, 1:]])
@@ -108,25 +114,18 @@ def _encoder(model: Model, banks: tuple[Bank, ...], layout: Layout, values: dict
     return render("serial_encoder.v", code=code, total=total, **details, **values), wiring
 
 
-def _bank(unit: _Unit, bank: Bank, vote: Format, options: VerilogOptions) -> tuple[str, dict[str, Any], dict[str, str]]:
-    """The template of a bank's module, what else that needs, and the contents of its memories."""
-    match bank:
-        case LutBank():
-            votes = hex_lines(bank.votes, [vote.width] * bank.classes)
-            return "serial_luts.v", {}, {"entries": memory_file(bank.entries.reshape(-1, 1)), "votes": votes}
-        case FilterBank():
-            places = np.arange(index_width(bank.entries.shape[1]))
-            masks = [hex_words(words >> places[:, None] & 1 > 0) for words in bank.hashes]
-            return (
-                "serial_filters.v",
-                {"masks": masks},
-                {"entries": memory_file(bank.entries.reshape(-1, bank.classes))},
-            )
-        case MintermBank():
-            return "serial_minterms.v", *_minterm_memories(unit, bank, options.minterms == "logic")
+def _luts(unit: _Unit, bank: LutBank, vote: Format, options: VerilogOptions) -> _Memories:
+    votes = hex_lines(bank.votes, [vote.width] * bank.classes)
+    return {}, {"entries": memory_file(bank.entries.reshape(-1, 1)), "votes": votes}
 
 
-def _minterm_memories(unit: _Unit, bank: MintermBank, as_logic: bool) -> tuple[dict[str, Any], dict[str, str]]:
+def _filters(unit: _Unit, bank: FilterBank, vote: Format, options: VerilogOptions) -> _Memories:
+    places = np.arange(index_width(bank.entries.shape[1]))
+    masks = [hex_words(words >> places[:, None] & 1 > 0) for words in bank.hashes]
+    return {"masks": masks}, {"entries": memory_file(bank.entries.reshape(-1, bank.classes))}
+
+
+def _minterms(unit: _Unit, bank: MintermBank, vote: Format, options: VerilogOptions) -> _Memories:
     cuckoo = place_keys(
         field_bits(np.column_stack([bank.minterms.view(np.int64), bank.minterm_tables]), [unit.pins, unit.table_bits])
     )
@@ -134,7 +133,7 @@ def _minterm_memories(unit: _Unit, bank: MintermBank, as_logic: bool) -> tuple[d
     words: Array = np.zeros((ways, 1 << slot_bits, bank.classes + tag_bits + 1), bool)
     words[cuckoo.ways, cuckoo.slots] = np.column_stack([bank.entries, cuckoo.tags, np.ones(len(cuckoo.tags), bool)])
     details = {"masks": list(map(hex_words, cuckoo.masks)), "slot_bits": slot_bits, "tag_bits": tag_bits}
-    if not as_logic:
+    if options.minterms == "ram":
         return details | {"pages": []}, {f"way{way}": memory_file(words[way]) for way in range(ways)}
     page_bits = min(slot_bits, _PAGE_BITS)
     pages = [
@@ -143,3 +142,13 @@ def _minterm_memories(unit: _Unit, bank: MintermBank, as_logic: bool) -> tuple[d
         for number, page in enumerate(words[way].reshape(-1, 1 << page_bits, words.shape[2]))
     ]
     return details | {"pages": pages, "page_bits": page_bits}, {}
+
+
+_HARDWARE = Lowerings(
+    "serial Verilog",
+    {
+        LutBank: _Hardware("serial_luts.v", _luts, lambda bank: bank.votes),
+        FilterBank: _Hardware("serial_filters.v", _filters, lambda bank: 1),
+        MintermBank: _Hardware("serial_minterms.v", _minterms, lambda bank: (-bank.signed, 1)),
+    },
+)

@@ -6,16 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lutsmith.errors import LutsmithError, MissingTool
-from lutsmith.model.area import lut_count
+from lutsmith.lower.fpga.circuit import lut_count
 from lutsmith.model.arrays import Array
-from lutsmith.model.banks import MintermBank
-from lutsmith.model.core import Model
+from lutsmith.model.network import Network
 from lutsmith.targets.base import Answers, Given, Mismatch
 from lutsmith.targets.programs import find_program, run_program
 from lutsmith.targets.verilog.design import Design
 from lutsmith.targets.verilog.layout import Layout
 from lutsmith.targets.verilog.options import VerilogOptions
-from lutsmith.targets.verilog.serial import reads_per_table
 from lutsmith.targets.verilog.yosys import has_yosys, run_yosys, working_copy, yosys_name
 
 # Times are rough, and serve only to choose a simulator and a number of rows.
@@ -27,17 +25,17 @@ _FEWEST_ROWS = 16
 
 def simulate(
     folder: Path,
-    model: Model,
+    network: Network,
     options: VerilogOptions,
     codes: Array,
     given: Given | None = None,
     simulator: str | None = None,
 ) -> Answers:
     """Run the folder's circuit on the codes, which are all that it takes, in a fresh bench that prints each result."""
-    simulator = simulator or _fastest(model, options, len(codes))
+    simulator = simulator or _fastest(network, options, len(codes))
     if simulator not in _SIMULATORS:
         raise LutsmithError(f"there is no simulator {simulator!r}; choose one of {', '.join(_SIMULATORS)}")
-    design = Design(model, options)
+    design = Design(network, options)
     with working_copy(folder, design.simulated + design.memories) as scratch:
         return run_bench(design, scratch, codes, simulator)
 
@@ -61,28 +59,27 @@ def run_bench(design: Design, scratch: Path, codes: Array, simulator: str) -> An
     return Answers(scores, classes, tool, (note,))
 
 
-def row_budget(model: Model, options: VerilogOptions) -> int:
-    slowdown = _SLOWDOWNS[_fastest(model, options, rows=10**9)]
-    return max(_FEWEST_ROWS, int(_BUDGET_SECONDS / (slowdown * _icarus_seconds(model, options))))
+def row_budget(network: Network, options: VerilogOptions) -> int:
+    slowdown = _SLOWDOWNS[_fastest(network, options, rows=10**9)]
+    return max(_FEWEST_ROWS, int(_BUDGET_SECONDS / (slowdown * _icarus_seconds(network, options))))
 
 
-def _icarus_seconds(model: Model, options: VerilogOptions) -> float:
+def _icarus_seconds(network: Network, options: VerilogOptions) -> float:
     """For one row."""
-    layout = Layout.of(model, options.bus_width)
+    layout = Layout.of(network, options.bus_width)
     if not options.serial:
-        return 1e-6 * (50 + 2 * lut_count(model) + layout.row_bits / 20)
-    steps = sum(len(bank.wires) * reads_per_table(bank) for bank in model.banks)
-    testers = max((bank.wires.shape[1] for bank in model.banks), default=1) * model.bits.columns.shape[1]
-    listed = sum(len(bank.minterms) for bank in model.banks if isinstance(bank, MintermBank))
-    pages = listed / 200 * (options.minterms == "logic")
+        return 1e-6 * (50 + 2 * lut_count(network) + layout.row_bits / 20)
+    steps = sum(len(bank.wires) * bank.reads_per_table for bank in network.banks)
+    testers = max((bank.wires.shape[1] for bank in network.banks), default=1) * network.bits.columns.shape[1]
+    pages = sum(len(bank.listed_tuples()[0]) for bank in network.banks) / 200 if options.minterms == "logic" else 0
     return 1e-6 * max(steps, layout.beats, layout.classes) * (30 + 5 * testers + 2 * layout.classes + 10 * pages)
 
 
-def _fastest(model: Model, options: VerilogOptions, rows: int) -> str:
+def _fastest(network: Network, options: VerilogOptions, rows: int) -> str:
     """Verilator's build pays off only for a small circuit that runs for many cycles."""
     icarus, verilator = shutil.which("iverilog"), shutil.which("verilator")
     small = options.serial and options.minterms == "ram"
-    if verilator and small and rows * _icarus_seconds(model, options) > _VERILATOR_BUILD_SECONDS:
+    if verilator and small and rows * _icarus_seconds(network, options) > _VERILATOR_BUILD_SECONDS:
         return "verilator"
     if icarus or verilator:
         return "icarus" if icarus else "verilator"

@@ -14,7 +14,7 @@ from typing import Any
 
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.files import PathLike
-from lutsmith.model.area import STAGES
+from lutsmith.lower.fpga.circuit import STAGES
 from lutsmith.targets.folder import open_export
 from lutsmith.targets.programs import ProgramFailed, run_program
 from lutsmith.targets.verilog.design import Design
@@ -64,7 +64,7 @@ def synthesise(
         raise LutsmithError(f"{folder} holds {exported.target} code; export the model with --to verilog")
     if exported.options.primitives not in (None, fpga):
         raise LutsmithError(f"{folder} uses {exported.options.primitives} primitives; export without them for {fpga}")
-    design = Design(exported.model(), exported.options)
+    design = Design(exported.model().network, exported.options)
     with working_copy(exported.folder, design.sources + design.memories) as scratch:
         progress(f"synthesising for {family.title}")
         used = _synthesised(design, family, scratch, timeout)

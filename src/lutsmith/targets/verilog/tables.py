@@ -1,16 +1,19 @@
 """The parallel core's tables, which turn bits into votes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from lutsmith.limits import MAX_PINS
+from lutsmith.lower.fpga.banks import VoteDigits
 from lutsmith.model.arrays import Array
-from lutsmith.model.banks import FilterBank, LutBank, MintermBank
-from lutsmith.model.core import Model
-from lutsmith.model.heaps import VoteDigits
+from lutsmith.model.network import Network
+from lutsmith.model.stages.base import Lowerings
+from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model.stages.luts import LutBank
+from lutsmith.model.stages.minterms import MintermBank
 from lutsmith.targets.verilog.layout import hex_words, index_width
 from lutsmith.targets.verilog.netlist import ZERO, Net, Netlist
 from lutsmith.targets.verilog.syntax import listed, render
@@ -31,20 +34,14 @@ def table_name(number: int) -> str:
     return f"t{number}"
 
 
-def build_tables(netlist: Netlist, model: Model, bits: dict[int, Net], primitives: bool) -> Iterator[Vote]:
+def build_tables(netlist: Netlist, network: Network, bits: dict[int, Net], primitives: bool) -> Iterator[Vote]:
     """Table `n`, counted through all banks, drives the wires `t{n}` and `t{n}_...`."""
     first = 0
-    for bank in model.banks:
+    for bank in network.banks:
         tables = {
             table_name(first + table): [bits[wire] for wire in wires] for table, wires in enumerate(bank.wires.tolist())
         }
-        match bank:
-            case LutBank():
-                yield from _luts(netlist, bank, tables, primitives)
-            case FilterBank():
-                yield from _filters(netlist, bank, tables)
-            case MintermBank():
-                yield from _minterm_lists(netlist, bank, tables)
+        yield from _BUILDERS[bank](netlist, bank, tables, primitives)
         first += len(tables)
 
 
@@ -82,7 +79,7 @@ def _luts(netlist: Netlist, bank: LutBank, tables: dict[str, list[Net]], primiti
             yield Vote(net ^ (votes.digits[table, index, place] < 0), index, place)
 
 
-def _filters(netlist: Netlist, bank: FilterBank, tables: dict[str, list[Net]]) -> Iterator[Vote]:
+def _filters(netlist: Netlist, bank: FilterBank, tables: dict[str, list[Net]], primitives: bool) -> Iterator[Vote]:
     _, length, classes = bank.entries.shape
     width = index_width(length)
     for entries, (name, pins) in zip(bank.entries, tables.items(), strict=True):
@@ -102,7 +99,9 @@ def _filters(netlist: Netlist, bank: FilterBank, tables: dict[str, list[Net]]) -
             yield from (Vote(net, index) for net in nets)
 
 
-def _minterm_lists(netlist: Netlist, bank: MintermBank, tables: dict[str, list[Net]]) -> Iterator[Vote]:
+def _minterm_lists(
+    netlist: Netlist, bank: MintermBank, tables: dict[str, list[Net]], primitives: bool
+) -> Iterator[Vote]:
     for table, (name, pins) in enumerate(tables.items()):
         module = f"{netlist.prefix}_{name}"
         netlist.modules[module] = _minterm_module(module, bank, table)
@@ -132,3 +131,8 @@ def _case_module(name: str, width: int, addresses: Array, words: Array, otherwis
     ]
     (default,) = hex_words(otherwise[None])
     return render("case.v", name=name, width=width, low=low, bits=len(otherwise), pages=pages, default=default)
+
+
+_BUILDERS = Lowerings[Callable[..., Iterator[Vote]]](
+    "parallel Verilog", {LutBank: _luts, FilterBank: _filters, MintermBank: _minterm_lists}
+)

@@ -8,7 +8,7 @@ from lutsmith.targets.verilog.simulate import row_budget, simulate
 
 VERILOG = Target(
     options=VerilogOptions,
-    emit=lambda model, options: Design(model, options).files(),
+    emit=lambda network, options: Design(network, options).files(),
     run=simulate,
     sources=(".v", ".hex"),
     row_budget=row_budget,

@@ -1,0 +1,1 @@
+"""Tabular data: text files, workbooks, Parquet files and data frames."""

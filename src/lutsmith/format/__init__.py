@@ -1,0 +1,1 @@
+"""The `.lut` file, which docs/model-format.md specifies."""

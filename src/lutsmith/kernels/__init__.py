@@ -1,1 +1,0 @@
-"""Compiled hot loops over plain arrays. They validate nothing and do no I/O."""

@@ -1,0 +1,1 @@
+"""Fresh variations of training rows."""

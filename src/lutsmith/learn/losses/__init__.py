@@ -1,0 +1,1 @@
+"""What learned wiring minimises. `base.Loss` says what a loss must supply."""

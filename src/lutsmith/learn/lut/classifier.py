@@ -1,0 +1,223 @@
+"""The estimator for learned wiring."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Annotated, Any, Self
+
+import msgspec
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from lutsmith.errors import LutsmithError
+from lutsmith.jit.threads import thread_count
+from lutsmith.learn.augment.augmenter import Augmentation
+from lutsmith.learn.base.checkpoint import checkpointed
+from lutsmith.learn.base.device import Device, check_device
+from lutsmith.learn.base.estimator import ClassWeight, Count, Positive, TableClassifier
+from lutsmith.learn.base.examples import Examples
+from lutsmith.learn.base.progress import Progress
+from lutsmith.learn.losses.cross_entropy import CrossEntropy
+from lutsmith.learn.lut.budget import Budget, FlashBudget, LutBudget
+from lutsmith.learn.lut.candidates import candidate_bits
+from lutsmith.learn.lut.cpu.backend import CpuBackend
+from lutsmith.learn.lut.final import FinalTraining, Plan
+from lutsmith.learn.lut.trainer import CandidateBits, Hyperparameters
+from lutsmith.learn.lut.tuning import Tuner, first_size, scheduled
+from lutsmith.learn.lut.validation import CrossValidation
+from lutsmith.limits import MAX_MODEL_BYTES
+from lutsmith.lower.mcu.flash import check_mcu
+from lutsmith.model.frontend import WindowFrontend
+from lutsmith.model.inputs import Inputs
+from lutsmith.model.network import Network
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.training import Firmware
+from lutsmith.sizes import parse_size
+
+_FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
+_MOST_TABLES = 20_000
+_MOST_UNASKED_TABLES = 1024
+
+_Strength = Annotated[float, msgspec.Meta(ge=0, le=100)]
+_Rows = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LUTClassifier(TableClassifier):
+    """Six-input lookup tables whose wires, entries and votes are all learned.
+
+    Give at most one budget. With none, the model is the smallest that is within noise of the best on held-out rows.
+    Every other setting is chosen on held-out rows too, unless you fix it.
+
+    Parameters
+    ----------
+    table_size : bytes of table content, as a number or like "2KiB".
+    flash : bytes of all that the exported sketch calls: tables, wires, thresholds, conversion, labels and code.
+    floats : whether that sketch starts from floats. By default it does, unless that clearly costs accuracy.
+    mcu : the one chip whose code `flash` counts. By default the model fits each of the chips that `profile` knows.
+    luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
+    class_weight : "balanced", or a weight for each label.
+    effort : multiplies the number of sweeps of the final training.
+    sharpness : how far the tables together can move a logit. Low values suit noisy data.
+    augment : whether warps of images and jitter of rows are tried.
+    shift, slide, warp, flip, jitter, blend : give any of these to fix the augmentation. A strength of 1 is usual.
+    differences : whether bits may compare two columns.
+    categories_first : whether columns of many categories are learned before the rest.
+    tables : how many to train, unless the budget allows fewer.
+    sweeps : passes over the tables in the final training.
+    batch_size : the rows that its first and its last sweep learn from.
+    calibration : the factor on training's logits that makes probabilities of them.
+    frontend : how files become rows, for the model to carry. Its code counts towards `flash`.
+    device : "cpu", or "cuda" to run the final training on an NVIDIA GPU.
+    checkpoint : a folder in which a long fit saves its state. The same fit, started again, goes on from there.
+    random_state : the same seed gives the same model, byte for byte, whatever `n_jobs` is.
+    n_jobs : threads; by default one for each core.
+    verbose : whether to show progress; by default only on a terminal.
+    """
+
+    method = "lut"
+
+    table_size: str | int | None = None
+    flash: str | int | None = None
+    floats: bool | None = None
+    mcu: str | None = None
+    luts: Count | None = None
+    class_weight: ClassWeight = None
+    effort: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 1.0
+    sharpness: Annotated[float, msgspec.Meta(ge=0.01, le=100)] | None = None
+    augment: bool = True
+    shift: _Strength | None = None
+    slide: _Strength | None = None
+    warp: _Strength | None = None
+    flip: bool | None = None
+    jitter: _Strength | None = None
+    blend: _Strength | None = None
+    differences: bool | None = None
+    categories_first: bool | None = None
+    tables: Annotated[int, msgspec.Meta(ge=1, le=_MOST_TABLES)] | None = None
+    sweeps: Annotated[int, msgspec.Meta(ge=2, le=1_000_000)] | None = None
+    batch_size: tuple[_Rows, _Rows] | None = None
+    calibration: Positive | None = None
+    frontend: Any = None
+    device: Device = "cpu"
+    checkpoint: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
+    verbose: bool | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """Learn from rows `X` (an array, images or a data frame) and labels `y`.
+
+        Rows that share a value of `groups` stay together whenever rows are held back for validation.
+        """
+        with self._all_or_nothing():
+            self._chosen: Plan | None = None
+            return self._fit(X, y, sample_weight, groups)
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn afresh from other rows of the same kind, with the settings that the last `fit` chose."""
+        check_is_fitted(self, "model_")
+        return self._fit(X, y, sample_weight, groups)
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_device(self.device)
+        if self.mcu is not None:
+            check_mcu(self.mcu)
+        for name in ("mcu", "floats"):
+            if getattr(self, name) is not None and self.flash is None:
+                raise LutsmithError(f"{name} only says how a flash budget is counted; give flash too")
+        limits = self._limits()
+        if len(limits) > 1:
+            raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
+
+    def _limits(self) -> dict[type[Budget], int]:
+        given = {Budget: self.table_size, FlashBudget: self.flash, LutBudget: self.luts}
+        return {kind: parse_size(limit) for kind, limit in given.items() if limit is not None}
+
+    def _inputs(self, X: Any) -> Inputs:
+        """Converting a window's features would take more flash than many tables do."""
+        if not isinstance(self.frontend, WindowFrontend):
+            return super()._inputs(X)
+        return replace(super()._inputs(X), single=False) if self.flash is None else self.frontend.feature_inputs()
+
+    def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Network:
+        # Apart, so that the final training is the same whether its settings were searched for or given.
+        sampling, tuning = rng.spawn(2)
+        with checkpointed(self, examples, rng) as checkpoint:
+            saved = checkpoint.resume()
+            plan = Plan.of(saved) if saved else self._chosen
+            bits = candidate_bits(examples, self.differences is not False, sampling)
+            self._chosen = plan = plan or self._plan(bits, examples, tuning, progress)
+            candidates = CandidateBits(bits, self._budget(examples, plan.floats).settled(bits))
+            training = FinalTraining(candidates, plan, CrossEntropy(), self._backend(), rng)
+            if saved is not None:
+                training.restore(saved)
+            network = training.run(progress, checkpoint)
+        settings = self._settings(plan.settings() | {"effort": None})
+        return replace(network, training=replace(network.training, settings=settings))
+
+    def _budget(self, examples: Examples, floats: bool | None) -> Budget:
+        kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
+        if kind is not FlashBudget:
+            return kind(limit, examples, self.frontend)
+        firmware = Firmware(mcu=self.mcu and check_mcu(self.mcu), flash=limit)
+        return FlashBudget(limit, examples, self.frontend, firmware, floats)
+
+    def _backend(self) -> CpuBackend:
+        if self.device == "cpu":
+            return CpuBackend(thread_count(self.n_jobs))
+        from lutsmith.learn.lut.cuda.backend import CudaBackend
+
+        return CudaBackend()
+
+    def _plan(self, bits: Bits, examples: Examples, rng: np.random.Generator, progress: Progress) -> Plan:
+        budget = self._budget(examples, self.floats).settled(bits)
+        candidates, floats = CandidateBits(bits, budget), getattr(budget, "floats", None)
+        sized = bool(self._limits() or self.tables)
+        # Past about a table for each row, more tables learn nothing more.
+        useful = self.tables or min(_MOST_TABLES if sized else _MOST_UNASKED_TABLES, max(len(examples), 256))
+        most = min(useful, budget.first_guess())
+        strengths = {field.name: getattr(self, field.name) for field in fields(Augmentation)}
+        strengths = {name: value for name, value in strengths.items() if value is not None}
+        has_sums = len(candidates.plain) < len(candidates.bits)
+        has_sums = has_sums and bool(self.differences or budget.affords_sums(candidates.bits))
+        tables = most if sized else min(most, first_size(examples))
+        start = Hyperparameters(
+            tables, float(self.sharpness or 4.0), _checked(Augmentation(**strengths), examples), has_sums
+        )
+        start = replace(start, categories_first=bool(self.categories_first))
+        # Validation fits are too short to gain from an image's many differences, so only those that cost are judged.
+        free = budget.predictable and examples.inputs.picture is not None
+        settled = {
+            "sharpness": self.sharpness,
+            "augmentation": strengths or not self.augment,
+            "differences": self.differences or free or not has_sums,
+            "categories_first": self.categories_first is not None or not len(candidates.categories),
+        }
+        if len(examples) < _FEWEST_TUNING_ROWS:
+            params, calibration = (
+                scheduled(replace(start, sharpness=float(self.sharpness or 2.0)), examples, False),
+                1.0,
+            )
+        elif all([*settled.values(), sized, self.sweeps, self.calibration]):
+            params, calibration = scheduled(start, examples, thorough=True), 1.0
+        else:
+            validation = CrossValidation(candidates, CrossEntropy(), rng, thread_count(self.n_jobs), progress)
+            tuner = Tuner(validation, examples, start, {name for name, given in settled.items() if given})
+            tuner.tune()
+            if not sized:
+                tuner.choose_size(2 * budget.fewest_tables, most)
+            if floats and self.floats is None:
+                more = min(useful, self._budget(examples, floats=False).settled(bits).first_guess())
+                floats = not tuner.grow_if_clearly_better(more)
+            params, calibration = tuner.final_hyperparameters(self.effort), tuner.best.calibration
+        first, last = self.batch_size or params.rows
+        params = replace(params, sweeps=self.sweeps or params.sweeps, rows=(first, last))
+        return Plan(params, self.calibration or calibration, floats)
+
+
+def _checked(augmentation: Augmentation, examples: Examples) -> Augmentation:
+    for_images = examples.inputs.picture is not None
+    for name, strength in asdict(augmentation).items():
+        if strength and (name in ("jitter", "blend")) == for_images:
+            raise LutsmithError(f"{name} is for {'tabular data' if for_images else 'images'}; leave it out")
+    return augmentation

@@ -1,0 +1,1 @@
+"""The heavy steps of learned wiring, on an NVIDIA GPU."""

@@ -1,1 +1,0 @@
-"""Learned wiring: the default method. docs/learned-wiring.md explains it."""

@@ -1,0 +1,1 @@
+"""The papers' weightless networks, whose tables are wired at random."""

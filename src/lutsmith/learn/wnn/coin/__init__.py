@@ -1,0 +1,1 @@
+"""COIN: minterms, whose votes are trained as a binary network."""

@@ -1,0 +1,1 @@
+"""SULEEN and ULEEN: hashed filters, trained by gradient descent."""

@@ -1,0 +1,1 @@
+"""The WiSARD family, which learns by counting."""

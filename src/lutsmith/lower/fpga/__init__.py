@@ -1,0 +1,1 @@
+"""A network as the parallel circuit: comparators, tables, compressor trees and a tournament."""

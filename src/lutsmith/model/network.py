@@ -1,0 +1,92 @@
+"""The plain data in the middle: readings -> codes -> stages -> votes -> a head's answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lutsmith.model.arrays import Array, require
+from lutsmith.model.frontend import Frontend, WindowFrontend
+from lutsmith.model.heads import ClassHead
+from lutsmith.model.inputs import Inputs
+from lutsmith.model.stages.bank import Bank
+from lutsmith.model.stages.base import Stage, Values, chain
+from lutsmith.model.stages.compare import Bits
+from lutsmith.model.training import Firmware, Training
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """An immutable model. Making one checks all of it, so kernels and emitters can trust every index."""
+
+    inputs: Inputs
+    stages: tuple[Stage, ...]
+    head: ClassHead
+    frontend: Frontend | None = None
+    training: Training = field(default_factory=Training)
+    firmware: Firmware = field(default_factory=Firmware)
+
+    def __post_init__(self) -> None:
+        require(sum(isinstance(stage, Bits) for stage in self.stages) == 1, "a model has one compare stage")
+        require(all(len(votes) == len(self.head) for votes in self._votes), "a stage votes for other classes")
+        require(np.abs(self.score_range()) < 2**30, "scores must stay within 31 bits")
+        row_size = self.frontend and self.frontend.row_size
+        require(row_size in (None, len(self.inputs)), "the front end makes rows of another size than the model reads")
+        is_exact = not (self.inputs.single.any() and isinstance(self.frontend, WindowFrontend))
+        require(is_exact, "a window's features are whole numbers, which are never rounded to floats")
+        self.training.check(len(self.head))
+
+    @cached_property
+    def _links(self) -> list[tuple[Values, Values]]:
+        return chain(self.inputs.codes, self.stages)
+
+    @property
+    def _votes(self) -> list[Values]:
+        return [votes for stage, (_, votes) in zip(self.stages, self._links, strict=True) if stage.gives == "votes"]
+
+    def input_of(self, stage: Stage) -> Values:
+        return self._links[self.stages.index(stage)][0]
+
+    def output_of(self, stage: Stage) -> Values:
+        return self._links[self.stages.index(stage)][1]
+
+    def score_range(self) -> tuple[Array, Array]:
+        """Bounds on each score."""
+        bias = self.head.bias.astype(np.int64)
+        return sum((votes.lowest for votes in self._votes), bias), sum((votes.highest for votes in self._votes), bias)
+
+    @cached_property
+    def is_read(self) -> Array:
+        """For each input, whether any stage reads it."""
+        codes = self.inputs.codes
+        return np.any([stage.reads(codes) for stage in self.stages if self.input_of(stage) is codes], axis=0)
+
+    @property
+    def bits(self) -> Bits:
+        return next(stage for stage in self.stages if isinstance(stage, Bits))
+
+    @property
+    def banks(self) -> tuple[Bank, ...]:
+        return tuple(stage for stage in self.stages if isinstance(stage, Bank))
+
+    @property
+    def table_count(self) -> int:
+        return sum(len(bank.wires) for bank in self.banks)
+
+    @property
+    def table_bytes(self) -> int:
+        """Learned table content. Wires, thresholds, hashes, biases and code count only towards flash."""
+        return -(-sum(stage.table_bits for stage in self.stages) // 8)
+
+    def wired_bits(self) -> Array:
+        """The bits that some table reads."""
+        is_wired = np.zeros(len(self.bits) + 1, bool)  # the last place absorbs UNWIRED
+        for bank in self.banks:
+            is_wired[bank.wires] = True
+        return np.flatnonzero(is_wired[:-1])
+
+    def with_tables(self, bits: Bits, banks: Sequence[Bank], head: ClassHead | None = None) -> Network:
+        """The network with these in place of its compare stage and its banks."""
+        others = (stage for stage in self.stages if not isinstance(stage, Bits | Bank))
+        return replace(self, stages=(*others, bits, *banks), head=head or self.head)

@@ -1,0 +1,1 @@
+"""The public `Model`, and fast prediction."""

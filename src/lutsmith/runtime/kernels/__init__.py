@@ -1,0 +1,1 @@
+"""The compiled loops of prediction, with no validation and no I/O."""
