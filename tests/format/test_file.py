@@ -8,8 +8,8 @@ import pytest
 from lutsmith import load
 from lutsmith.errors import InvalidModel, LutsmithError
 from lutsmith.format import container as file
+from lutsmith.model import Training
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.training import Training
 from lutsmith.runtime.convert import from_codes
 
 from support.forgery import rewrite, try_forgery

@@ -11,7 +11,7 @@ from lutsmith.learn.wnn.coin.kernels import VARIANCE_FLOOR
 from lutsmith.learn.wnn.coin.trainer import MintermTrainer
 from lutsmith.learn.wnn.one_pass.counters import MintermCounter
 from lutsmith.learn.wnn.reading import Epoch
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Bits
 from lutsmith.torch.quantised import straight_through
 
 from support.filters import examples_of

@@ -12,7 +12,7 @@ from lutsmith.learn.base.progress import Progress
 from lutsmith.learn.wnn.one_pass.bleaching import choose_threshold
 from lutsmith.learn.wnn.one_pass.counters import FilterCounter, MintermCounter
 from lutsmith.learn.wnn.tuples import Wiring
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Bits
 
 from support.filters import examples_of
 

@@ -12,11 +12,9 @@ from lutsmith.lower.fpga.comparators import Comparators
 from lutsmith.lower.fpga.counters import Heap, counter_luts, plan_counters
 from lutsmith.lower.fpga.sharing import share_votes
 from lutsmith.lower.fpga.tournament import plan_matches
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, LutBank
 
-from support.models import model_of, random_model
+from support.models import integer_inputs, model_of, random_model
 
 
 def pixel_model(votes, thresholds):
@@ -25,7 +23,7 @@ def pixel_model(votes, thresholds):
     bank = LutBank(wires, rng.random((len(votes), 64)) < 0.5, votes)
     bits = Bits.on_columns(np.arange(len(thresholds)), thresholds)
     classes = votes.shape[1]
-    return model_of(Inputs.of_integers((len(thresholds),), 0, 255), bits, (bank,), [0] * classes, tuple(range(classes)))
+    return model_of(integer_inputs((len(thresholds),), 0, 255), bits, (bank,), [0] * classes, tuple(range(classes)))
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -93,7 +91,7 @@ def test_round_thresholds_are_cheap():
         comparators = Comparators.of(bits, inputs.codes)
         return comparators.luts + comparators.adder_luts
 
-    bytes_, words = Inputs.of_integers((2,), 0, 255), Inputs.of_integers((1,), -2048, 2047)
+    bytes_, words = integer_inputs((2,), 0, 255), integer_inputs((1,), -2048, 2047)
     assert bit_luts(bytes_, Bits.on_columns([0] * 6, [0, 128, 256, 64, 100, 101])).tolist() == [0, 0, 0, 1, 1, 2]
     assert bit_luts(words, Bits.on_columns([0] * 4, [0, -1024, 1, 0], [0, 0, 0, 1])).tolist() == [0, 1, 3, 3]
     assert bit_luts(bytes_, Bits([[0, 1]], [[1, -1]], [False], [0])).tolist() == [9]

@@ -3,13 +3,11 @@ import pytest
 
 from lutsmith.lower.mcu.flash import flash_breakdown, flash_bytes
 from lutsmith.lower.mcu.layout import lay_out
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, LutBank
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import any_model, linked_flash, shaped_model
-from support.models import changed, model_of
+from support.models import changed, integer_inputs, model_of
 from support.tools import need
 
 
@@ -18,7 +16,7 @@ def six_pin_tables(count, votes):
     rng = np.random.default_rng(0)
     bits = Bits.on_columns(np.arange(200) // 25, 1 + np.arange(200) % 25 * 10)
     bank = LutBank(np.resize(np.arange(200), (count, 6)), rng.random((count, 64)) < 0.5, np.resize(votes, (count, 4)))
-    return model_of(Inputs.of_integers((8,), 0, 255), bits, (bank,), np.zeros(4, int), (0, 1, 2, 3))
+    return model_of(integer_inputs((8,), 0, 255), bits, (bank,), np.zeros(4, int), (0, 1, 2, 3))
 
 
 @pytest.mark.parametrize("seed", range(9000, 9030))  # the costs were fitted to other seeds

@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
 
-from lutsmith.model import passes
-from lutsmith.model.inputs import Inputs
+from lutsmith.model import UNWIRED, Bits, LutBank, passes
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
 
-from support.models import model_of, random_codes, random_model
+from support.models import integer_inputs, model_of, random_codes, random_model
 
 CLEAN_UPS = [
     passes.merge_equal_bits,
@@ -22,7 +18,7 @@ CLEAN_UPS = [
 
 def lut_model(constants, wires, entries, votes):
     bits = Bits.on_columns(np.arange(len(constants)) % 4, constants)
-    return model_of(Inputs.of_integers((4,), 0, 9), bits, (LutBank(wires, entries, votes),), [0, 0], (0, 1)).network
+    return model_of(integer_inputs((4,), 0, 9), bits, (LutBank(wires, entries, votes),), [0, 0], (0, 1)).network
 
 
 @pytest.mark.parametrize("clean_up", CLEAN_UPS)

@@ -9,14 +9,11 @@ import pytest
 
 from lutsmith import export
 from lutsmith.errors import InvalidModel, LutsmithError
-from lutsmith.model.heads import ClassHead
-from lutsmith.model.inputs import Inputs
+from lutsmith.model import Bits, ClassHead, LutBank, Network, Stage
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.network import Network
-from lutsmith.model.stages.base import Stage
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
 from lutsmith.runtime.model import Model
+
+from support.models import integer_inputs
 
 
 class Doubled(Stage):
@@ -29,7 +26,7 @@ class Doubled(Stage):
         return 2 * values.astype(int)
 
 
-INPUTS, HEAD = Inputs.of_integers((2,), 0, 9), ClassHead([0, 0], ("no", "yes"))
+INPUTS, HEAD = integer_inputs((2,), 0, 9), ClassHead([0, 0], ("no", "yes"))
 BITS, BANK = Bits.on_columns([0, 1], [15, 3]), LutBank([[0, 1]], [[0, 0, 0, 1]], [[0, 1]])
 NETWORK = Network(INPUTS, (Doubled(), BITS, BANK), HEAD)
 
@@ -59,9 +56,9 @@ def test_a_back_end_names_the_stage_that_it_lacks(back_end, use, tmp_path):
 
 
 def test_only_axes_named_as_a_pictures_are_read_as_one():
-    inputs = Inputs.of_integers((4, 5), 0, 255)
+    inputs = integer_inputs((4, 5), 0, 255)
     assert inputs.picture == (4, 5, 1) and replace(inputs, axes=("time", "channel")).picture is None
-    assert Inputs.of_integers((1, 4, 5), 0, 255).picture == (4, 5, 1)
+    assert integer_inputs((1, 4, 5), 0, 255).picture == (4, 5, 1)
 
 
 def test_the_plain_data_and_its_costs_load_no_library_but_numpy():

@@ -7,14 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, LutBank
 from lutsmith.report.baselines import Entry
 from lutsmith.report.page import render
 from lutsmith.report.scores import Score
 
-from support.models import BANK_KINDS, model_of, random_model
+from support.models import BANK_KINDS, integer_inputs, model_of, random_model
 from support.samples import QUICK, figures, picture_folder, readings, saved
 
 
@@ -83,7 +81,7 @@ def test_a_folder_of_pictures_gets_a_map_and_its_recipe(tmp_path):
 
 def test_the_pixel_map_marks_the_pixels_that_are_read():
     bank = LutBank([[0, 1], [0, -1]], np.eye(2, 4, dtype=bool), np.eye(2, dtype=int))
-    model = model_of(Inputs.of_integers((2, 3), 0, 255), Bits.on_columns([1, 5, 3], [9, 9, 9]), (bank,), [0, 0], (0, 1))
+    model = model_of(integer_inputs((2, 3), 0, 255), Bits.on_columns([1, 5, 3], [9, 9, 9]), (bank,), [0, 0], (0, 1))
     png = base64.b64decode(re.search(r'base64,([^"]+)', rendered(model))[1])
     darkness = 255 - np.asarray(Image.open(io.BytesIO(png)).convert("L"))
     assert np.unique(darkness, return_inverse=True)[1].reshape(2, 3).tolist() == [[0, 2, 0], [0, 0, 1]]

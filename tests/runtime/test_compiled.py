@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from lutsmith.model.inputs import Inputs
 from lutsmith.model.interpreter import interpret
 from lutsmith.runtime.convert import from_codes
 
-from support.models import BANK_KINDS, random_codes, random_model
+from support.models import BANK_KINDS, integer_inputs, random_codes, random_model
 
 
 def assert_agrees(model, codes, threads=1):
@@ -42,7 +41,7 @@ def test_counts_past_a_byte(kind, classes, tables):
 
 
 def test_many_rows_on_several_threads_and_from_several_callers():
-    model = random_model(3, BANK_KINDS, inputs=Inputs.of_integers((20,), 0, 255))
+    model = random_model(3, BANK_KINDS, inputs=integer_inputs((20,), 0, 255))
     codes = random_codes(model.inputs, 30_000)
     with ThreadPoolExecutor(3) as callers:
         list(callers.map(lambda part: assert_agrees(model, part, threads=2), [codes, codes[:9000], codes[:1]]))

@@ -7,19 +7,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from lutsmith.lower.mcu.flash import converts_floats
-from lutsmith.model.frontend import WindowFrontend
-from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
-from lutsmith.model.training import Firmware
+from lutsmith.model import UNWIRED, Bits, FilterBank, Firmware, Inputs, Kind, LutBank, MintermBank, WindowFrontend
 from lutsmith.targets.base import Options
 from lutsmith.targets.c.chips import compile_objects, sketch_size
 from lutsmith.targets.c.emit import emit_c
 
-from support.models import BANK_KINDS, changed, model_of, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model
 
 
 def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, tables=None):
@@ -30,7 +23,7 @@ def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, ta
     classes = classes or int(rng.choice([2, 2, 2, 3, 4, 5, 6, 7, 8, 10, 10, 12, 16, 26, 300]))
     tables = tables or int(2 ** rng.uniform(2, 10 if "lut" in family and classes < 300 else 5))
     low, high = [(0, 255), (0, 255), (-128, 127), (0, 4095), (-3000, 3000), (0, 32767), (0, 2**25)][rng.integers(7)]
-    inputs = Inputs.of_integers((columns,), low, high)
+    inputs = integer_inputs((columns,), low, high)
     count = bits or int(2 ** rng.uniform(3, np.log2(min(6000, 12 * tables))))
     reach = high if rng.random() < 0.8 else low + 200
     equals = rng.random(count) < rng.choice([0, 0, 0.2])
@@ -124,7 +117,7 @@ def _any_tables(seed):
 def _wide_model(seed):
     """Thousands of columns, sums past 32 bits or scores past 16."""
     if seed % 3 == 0:
-        return random_model(seed, inputs=Inputs.of_integers((9,), -(2**31), 2**31 - 1))
+        return random_model(seed, inputs=integer_inputs((9,), -(2**31), 2**31 - 1))
     model = shaped_model(seed, columns=[None, 5000][seed % 3 - 1])
     return changed(model, bias=model.bias + 100_000 * (seed % 3 == 1))
 

@@ -11,17 +11,15 @@ from lutsmith import load
 from lutsmith.data.media.audio import for_words
 from lutsmith.errors import InvalidModel
 from lutsmith.format import container as file
-from lutsmith.model.frontend import ImageFrontend, TabularFrontend, WindowFrontend
-from lutsmith.model.inputs import Inputs
+from lutsmith.model import Evaluation, ImageFrontend, TabularFrontend, Training, WindowFrontend
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.training import Evaluation, Training
 from lutsmith.report.baselines import Entry, majority
 from lutsmith.report.page import render
 from lutsmith.report.scores import Score
 from lutsmith.runtime.convert import from_codes
 from lutsmith.workflow.evaluation import recorded_score
 
-from support.models import changed, random_codes, random_model
+from support.models import changed, integer_inputs, random_codes, random_model
 from support.samples import run
 
 NUMBERS = (0, 1, -1, 2, 7, 64, 255, 256, 65_536, 2**31 - 1, 2**31, -(2**31), 2**63 - 1, -(2**63), 2**64, 10**400)
@@ -47,7 +45,7 @@ def try_forgery(folder, seed):
     """Whether a forged file loads. If it does, it must predict as the interpreter does, and be shown."""
     draw, path = random.Random(seed), folder / "forged.lut"
     frontend, shape = draw.choice(FRONTENDS)
-    model = random_model(seed % 50, inputs=shape and Inputs.of_integers(shape, 0, 255))
+    model = random_model(seed % 50, inputs=shape and integer_inputs(shape, 0, 255))
     trial = Evaluation("0" * 16, ((0, 0, 5), (1, 0, 2)))
     training = Training("lut", {"sweeps": 3}, (4,) * len(model.labels), (0.7, 0.2), 0.9, trial)
     path.write_bytes(file.to_bytes(changed(model, frontend=frontend, training=training).network))

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutsmith.model.heads import ClassHead
-from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Bits, ClassHead, FilterBank, Inputs, Kind, LutBank, MintermBank, Network
+from lutsmith.model.inputs import usual_axes
 from lutsmith.runtime.model import Model
 
 BANK_KINDS = ("lut", "shared-lut", "soon", "bloom", "minterm", "signed-minterm")
+
+
+def integer_inputs(shape, low, high):
+    """Unnamed integer columns that share one range, such as the pixels of an image."""
+    return Inputs(0, 0, 0, low, high, min(max(0, low), high), shape, axes=usual_axes(shape))
 
 
 def model_of(inputs, bits, banks, bias, labels, logit_scale=1.0, **others):

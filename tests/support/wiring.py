@@ -77,7 +77,7 @@ def digit_scores(device, tables, together=None):
             trainer.sweep(sweep, lambda share, loss: None)
     logits = trainer.scale * held.scores(trainer.ensemble.network(seen))
     losses = log_losses(logits, held.targets, fit_logit_scale(logits, held.targets, held.weights))
-    return held.accuracy(logits.argmax(axis=1)), losses.mean()
+    return np.mean(logits.argmax(axis=1) == held.targets), losses.mean()
 
 
 def side_by_side(tables):

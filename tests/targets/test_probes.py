@@ -1,21 +1,18 @@
 import numpy as np
 import pytest
 
-from lutsmith.model.inputs import Inputs
+from lutsmith.model import Bits, LutBank, MintermBank
 from lutsmith.model.interpreter import interpret
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
 from lutsmith.runtime.convert import from_codes, to_codes
 from lutsmith.targets.probes import probe_codes
 
-from support.models import model_of, random_model
+from support.models import integer_inputs, model_of, random_model
 
 
 def pixels_model(bank):
     rng = np.random.default_rng(0)
     bits = Bits.on_columns(np.arange(200), rng.integers(1, 256, 200))
-    return model_of(Inputs.of_integers((200,), 0, 255), bits, (bank,), np.zeros(3, int), (0, 1, 2))
+    return model_of(integer_inputs((200,), 0, 255), bits, (bank,), np.zeros(3, int), (0, 1, 2))
 
 
 def tuples(model, codes):
@@ -43,7 +40,7 @@ def test_every_sum_is_tried_at_and_beside_its_constant():
     rng = np.random.default_rng(0)
     columns = np.array([rng.permutation(9)[:3] for _ in range(60)])
     bits = Bits(columns, np.tile([1, -1, 1], (60, 1)), np.zeros(60, bool), rng.integers(-9000, 19000, 60))
-    model = model_of(Inputs.of_integers((9,), 0, 10_000), bits, (), np.zeros(2, int), (0, 1))
+    model = model_of(integer_inputs((9,), 0, 10_000), bits, (), np.zeros(2, int), (0, 1))
     sums = (probe_codes(model.network, 512).astype(int)[:, columns] * bits.signs).sum(axis=2)
     for step in (-1, 0, 1):
         assert (sums == bits.constants + step).any(axis=0).all()

@@ -7,20 +7,18 @@ import pytest
 
 from lutsmith import LutsmithError, export, verify
 from lutsmith.errors import MissingTool
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, LutBank
 from lutsmith.targets.base import Answers, Mismatch, Options
 from lutsmith.targets.c.emit import emit_c
 from lutsmith.targets.verifier import check_answers
 
-from support.models import changed, model_of
+from support.models import changed, integer_inputs, model_of
 from support.tools import lutsmith, need
 
 RNG = np.random.default_rng(0)
 # The last table's pins 0 and 1 test one input against 50 and 200, so no row gives it the address 2.
 MODEL = model_of(
-    Inputs.of_integers((6,), 0, 255),
+    integer_inputs((6,), 0, 255),
     Bits.on_columns([0, 1, 2, 3, 4, 5, 5], [128, 128, 128, 128, 128, 50, 200]),
     (LutBank([[0, 1, 2], [2, 3, 4], [5, 6, 0]], RNG.random((3, 8)) < 0.5, np.eye(3, dtype=int)),),
     np.zeros(3, int),

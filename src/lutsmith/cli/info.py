@@ -7,7 +7,7 @@ from lutsmith.cli.output import Row, show
 from lutsmith.cli.train import summarise
 
 if TYPE_CHECKING:
-    from lutsmith.model.inputs import Inputs
+    from lutsmith.model import Inputs
 
 _MOST_LISTED = 40
 
@@ -62,7 +62,7 @@ def info(model: ModelPath, as_json: Json = False) -> None:
 
 
 def _input(inputs: Inputs, column: int, pins: int, ends: list[float]) -> dict[str, Any]:
-    from lutsmith.model.inputs import Kind
+    from lutsmith.model import Kind
 
     facts = {"name": inputs.name(column), "kind": Kind(inputs.kinds[column]).name.lower(), "pins": pins}
     if column in inputs.categories:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lutsmith.columns.cells import cell_number, is_blank, match, spelling_key, tidy, word_key
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.notes import listed, note
 
 MISSING = -1

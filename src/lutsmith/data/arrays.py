@@ -18,8 +18,7 @@ from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import ImageFrontend, TabularFrontend
+from lutsmith.model import Array, ImageFrontend, TabularFrontend
 from lutsmith.notes import listed, note
 
 _BATCH_BYTES = 1 << 25

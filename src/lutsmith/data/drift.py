@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lutsmith.data.parts import Part
-from lutsmith.model.frontend import TabularFrontend
-from lutsmith.model.inputs import Kind
+from lutsmith.model import Kind, TabularFrontend
 from lutsmith.notes import listed, note
 from lutsmith.runtime.convert import to_readings
 from lutsmith.runtime.model import Model

@@ -9,8 +9,7 @@ from lutsmith.columns.arrow import Words
 from lutsmith.columns.cells import match, parse_number, word_key
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_CLASSES, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.heads import Label
+from lutsmith.model import Array, Label
 from lutsmith.model.training import UNKNOWN
 from lutsmith.notes import listed, note
 

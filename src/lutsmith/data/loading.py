@@ -29,8 +29,7 @@ from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import known_names, tabular_parts
 from lutsmith.data.tabular.training import tabular_dataset
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import ImageFrontend, WindowFrontend
+from lutsmith.model import Array, ImageFrontend, WindowFrontend
 from lutsmith.notes import counted, note
 from lutsmith.runtime.model import Model
 from lutsmith.splits.groups import find_groups

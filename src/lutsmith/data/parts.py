@@ -10,9 +10,7 @@ import numpy as np
 
 from lutsmith.columns.frames import is_frame
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import Frontend, WindowFrontend
-from lutsmith.model.heads import Label
+from lutsmith.model import Array, Frontend, Label, WindowFrontend
 from lutsmith.runtime.model import Model
 from lutsmith.runtime.scratch import empty_beside, is_mapped
 from lutsmith.splits.folds import held_rows

@@ -12,8 +12,8 @@ from lutsmith.errors import InvalidModel
 from lutsmith.files import PathLike
 from lutsmith.format import version1, version2
 from lutsmith.limits import MAX_BANKS, MAX_MODEL_BYTES
-from lutsmith.model.arrays import Array, require
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
+from lutsmith.model.arrays import require
 
 _HEADER_KEY = "lutsmith"
 _CHECKSUM = "sha256"

@@ -8,17 +8,26 @@ import msgspec
 import numpy as np
 
 from lutsmith.limits import MAX_BANKS, MAX_MODEL_BYTES, MAX_ROWS
-from lutsmith.model.arrays import Array, require
-from lutsmith.model.frontend import AudioFrontend, ImageFrontend, TabularFrontend, WindowFrontend
-from lutsmith.model.heads import ClassHead
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
-from lutsmith.model.stages.base import Lowerings, Stage
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
-from lutsmith.model.training import Evaluation, Firmware, Training
+from lutsmith.model import (
+    Array,
+    AudioFrontend,
+    Bits,
+    ClassHead,
+    Evaluation,
+    FilterBank,
+    Firmware,
+    ImageFrontend,
+    Inputs,
+    Lowerings,
+    LutBank,
+    MintermBank,
+    Network,
+    Stage,
+    TabularFrontend,
+    Training,
+    WindowFrontend,
+)
+from lutsmith.model.arrays import require
 
 VERSION = 2
 

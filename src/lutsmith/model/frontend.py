@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from lutsmith.limits import MAX_FEATURES
 from lutsmith.model.arrays import require
 from lutsmith.model.inputs import Inputs, Kind
@@ -159,11 +157,8 @@ class WindowFrontend(_Frontend):
 
     def sample_inputs(self) -> Inputs:
         """A reading becomes a sample by the rule that makes it a code."""
-        shape = (len(self.channels),)
-        values = Kind.REAL, self.exponents, self.offsets, *SAMPLE_RANGE, self.blank or 0
-        kinds, exponents, offsets, low, high, blank = map(np.array, values)
-        single = np.array(self.single or False)
-        return Inputs(kinds, exponents, offsets, low, high, blank, shape, names=self.channels, single=single)
+        rule = Kind.REAL, self.exponents, self.offsets, *SAMPLE_RANGE, self.blank or 0
+        return Inputs(*rule, (len(self.channels),), self.channels, single=self.single or False)
 
     @property
     def statistics(self) -> WindowStatistics:
@@ -171,8 +166,8 @@ class WindowFrontend(_Frontend):
 
     def feature_inputs(self) -> Inputs:
         """Inputs with room for the features of any window, so that each feature is its own code."""
-        features, zero = self.statistics.features, np.array(0)
-        return Inputs(zero, zero, zero, features.lowest, features.highest, zero, (len(features),))
+        features = self.statistics.features
+        return Inputs(Kind.INTEGER, 0, 0, features.lowest, features.highest, 0, (len(features),))
 
     @property
     def names(self) -> tuple[str, ...]:

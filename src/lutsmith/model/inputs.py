@@ -48,7 +48,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """One entry per column.
+    """Each array has an entry per column, and may be given as one value for all.
 
     A number `x` becomes `clip(rint(x * 2**exponent) - offset, low, high)`, with halves rounded to even.
     A category becomes its position in `categories[column]`, and an unseen one becomes `high`.
@@ -60,12 +60,12 @@ class Inputs:
     column of very wide range is companded: see `compand`.
     """
 
-    kinds: Array
-    exponents: Array
-    offsets: Array
-    low: Array
-    high: Array
-    blank: Array
+    kinds: Any
+    exponents: Any
+    offsets: Any
+    low: Any
+    high: Any
+    blank: Any
     shape: tuple[int, ...]  # of one row
     names: tuple[str, ...] | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
@@ -75,7 +75,6 @@ class Inputs:
     units: Mapping[int, str] = field(default_factory=dict)  # for columns that were written like `12 mm`
     missing_words: tuple[str, ...] = ()  # such as `ERR`, which stood among the numbers in training
     decimal: str = "."
-    # Each of these may be given as one value for all columns.
     single: Any = False
     centres: Any = 0.0
     gains: Any = 1.0
@@ -119,21 +118,6 @@ class Inputs:
             bounds = (self.offsets[column], self.low[column], self.high[column])
             require(bounds == (0, 0, len(names)), "a category input's range does not match its categories")
         object.__setattr__(self, "categories", {column: self.categories[column] for column in columns})
-
-    @classmethod
-    def of_integers(cls, shape: tuple[int, ...], low: int, high: int) -> Inputs:
-        """Unnamed integer columns that share one range, such as the pixels of an image."""
-        zeros = np.zeros(math.prod(shape), np.int64)
-        return cls(
-            zeros,
-            zeros,
-            zeros,
-            zeros + low,
-            zeros + high,
-            zeros + min(max(0, low), high),
-            shape,
-            axes=usual_axes(shape),
-        )
 
     def __len__(self) -> int:
         return math.prod(self.shape)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.model.training import UNKNOWN
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model

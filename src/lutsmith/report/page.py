@@ -12,8 +12,7 @@ from PIL import Image
 
 from lutsmith.lower.fpga.circuit import Circuit
 from lutsmith.lower.mcu.flash import flash_breakdown
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import AudioFrontend
+from lutsmith.model import Array, AudioFrontend
 from lutsmith.model.training import UNKNOWN
 from lutsmith.report.baselines import Entry
 from lutsmith.report.scores import Score

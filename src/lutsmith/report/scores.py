@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.model.training import UNKNOWN
 from lutsmith.notes import counted
 

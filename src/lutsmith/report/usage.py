@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model import UNWIRED, Array, Network
 
 
 def pins_by_input(network: Network) -> Array:

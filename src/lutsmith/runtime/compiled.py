@@ -7,10 +7,8 @@ import numpy as np
 
 from lutsmith.jit.compile import read_only
 from lutsmith.jit.threads import for_each
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.base import Stage, Values, chain
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Array, Bits, LutBank, Stage, Values
+from lutsmith.model.stages.base import chain
 from lutsmith.runtime.kernels.argmax import pick_winners
 from lutsmith.runtime.kernels.planes import BLOCK, block_count
 from lutsmith.runtime.kernels.single_rows import score_single_rows

@@ -8,8 +8,8 @@ from lutsmith.columns.cells import find_columns, match, name_key, tidy
 from lutsmith.columns.frames import arrow_column, as_rows, column_names, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.jit.compile import read_only
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs, compand
+from lutsmith.model import Array, Inputs
+from lutsmith.model.inputs import compand
 from lutsmith.notes import listed
 from lutsmith.runtime.kernels.quantise import quantise
 from lutsmith.runtime.scratch import empty_beside

@@ -7,13 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lutsmith.limits import MAX_PINS, MAX_TERMS
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.base import Lowerings, Values
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Array, Bits, FilterBank, Lowerings, LutBank, MintermBank, Values
 from lutsmith.runtime.kernels.counting import MAX_COUNT
 from lutsmith.runtime.kernels.filters import add_filter_votes, class_masks, hash_taps, hash_tuples, new_addresses
 from lutsmith.runtime.kernels.luts import add_lut_votes

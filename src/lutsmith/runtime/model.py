@@ -7,14 +7,7 @@ from typing import Any
 from lutsmith.files import PathLike, replacing
 from lutsmith.format.container import read_network, to_bytes
 from lutsmith.jit.threads import thread_count
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import Frontend
-from lutsmith.model.heads import Label
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import Bank
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.training import Training
+from lutsmith.model import Array, Bank, Bits, Frontend, Inputs, Label, Network, Training
 from lutsmith.runtime.compiled import CompiledStages
 from lutsmith.runtime.convert import to_codes
 

@@ -7,7 +7,7 @@ import tempfile
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 IN_MEMORY_BYTES = 1 << 26
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import WindowFrontend
+from lutsmith.model import Array, WindowFrontend
 from lutsmith.runtime.convert import to_codes_of_readings
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 NEVER_HELD = -1
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.splits.copies import copy_numbers, fingerprints, overlaps
 from lutsmith.splits.folds import is_undivided, numbered, renumbered
 from lutsmith.splits.logs import divided, takes

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.splits.folds import is_undivided, numbered
 
 _FEWEST_STRETCHES = 20  # of a class that was logged in one take

@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 
 _HOMES = {"c": "c.target:C", "arduino": "c.target:ARDUINO", "verilog": "verilog.target:VERILOG"}
 

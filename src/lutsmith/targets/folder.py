@@ -11,7 +11,7 @@ import msgspec
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike, replacing
 from lutsmith.format.container import to_bytes
-from lutsmith.model.training import Training
+from lutsmith.model import Training
 from lutsmith.runtime.model import Model, load
 from lutsmith.targets.base import find_target
 from lutsmith.targets.pipelines import as_model

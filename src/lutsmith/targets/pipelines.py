@@ -9,8 +9,7 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.lower.mcu.flash import flash_bytes, without_floats
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 from lutsmith.notes import listed, note
 from lutsmith.runtime.convert import to_codes
 from lutsmith.runtime.model import Model

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model import UNWIRED, Array, Network
 from lutsmith.runtime.model import Model
 
 _MOST_CELLS = 1 << 22  # very wide models get fewer rows

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model import Array, Inputs, Kind
 
 COMPANDING = "compand(v, k) is sign(v) * (round(|v| / 2^n) + n * 2^k), where n = max(0, floor(log2(|v|)) - k)."
 

@@ -16,7 +16,7 @@ import numpy as np
 from lutsmith.columns.frames import as_rows, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.runtime.convert import from_codes, to_codes, to_readings
 from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Mismatch, find_target

@@ -17,7 +17,7 @@ from lutsmith.jit.threads import thread_count
 from lutsmith.learn.base.estimator import Count, Positive, Share, check_annotations
 from lutsmith.learn.base.progress import Progress
 from lutsmith.learn.wnn.reading import Shift, usual_epochs
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.sizes import parse_size
 from lutsmith.torch.quantised import SHIFT_BITS, BinaryLinear, ScalarNorm, ShiftPS, ShiftQ, Sign
 

@@ -14,12 +14,9 @@ from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.wnn.gradient.trainer import Relaxation
 from lutsmith.learn.wnn.tuples import check_entries, random_hashes, random_tuples, table_count
 from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_MODEL_BYTES, MAX_TUPLE_SIZE, check_limit
-from lutsmith.model.heads import ClassHead, Label
-from lutsmith.model.inputs import Inputs, usual_axes
-from lutsmith.model.network import Network
+from lutsmith.model import Bits, ClassHead, FilterBank, Inputs, Label, Network
+from lutsmith.model.inputs import usual_axes
 from lutsmith.model.passes import tidy
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
 from lutsmith.runtime.convert import from_codes, to_codes
 from lutsmith.runtime.model import Model
 from lutsmith.targets.probes import probe_codes

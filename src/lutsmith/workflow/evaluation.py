@@ -9,8 +9,7 @@ import numpy as np
 
 from lutsmith.columns.frames import is_frame
 from lutsmith.errors import InvalidModel
-from lutsmith.model.arrays import Array
-from lutsmith.model.training import Evaluation
+from lutsmith.model import Array, Evaluation
 from lutsmith.report.scores import Score
 from lutsmith.runtime.convert import to_codes
 from lutsmith.runtime.model import Model

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from lutsmith.data import Dataset, Part
 from lutsmith.lower.mcu.flash import finer_than_floats
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.notes import counted, listed, note
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model

@@ -9,7 +9,7 @@ import joblib
 
 from lutsmith.data import Part
 from lutsmith.errors import InvalidModel
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.runtime.model import Model, load
 
 

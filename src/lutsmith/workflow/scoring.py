@@ -8,7 +8,7 @@ import numpy as np
 from lutsmith.data import Part
 from lutsmith.data.labels import class_indices
 from lutsmith.jit.threads import thread_count
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.report.scores import Score
 from lutsmith.runtime.convert import to_codes
 from lutsmith.runtime.model import Model

@@ -6,7 +6,7 @@ import numpy as np
 
 from lutsmith.data import Dataset, Part
 from lutsmith.data.parts import numbers_in
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.notes import counted, note
 from lutsmith.splits.copies import fingerprints, recurs_anyway
 from lutsmith.splits.folds import assign_folds

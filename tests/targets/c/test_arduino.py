@@ -5,9 +5,7 @@ import numpy as np
 import pytest
 
 from lutsmith import export, verify
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, Inputs, LutBank
 from lutsmith.runtime.windows import to_samples
 
 from support.firmware import shaped_model, window_model

@@ -8,16 +8,11 @@ import numpy as np
 import pytest
 
 from lutsmith import export, verify
-from lutsmith.model.frontend import AudioFrontend
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, AudioFrontend, Bits, Inputs, LutBank, MintermBank
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import shaped_model, window_model
-from support.models import BANK_KINDS, changed, model_of, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model
 from support.tools import need
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wcast-qual", "-pedantic", "-Werror"]
@@ -150,7 +145,7 @@ def with_votes(tables, classes, change):
 
 
 def with_bank(bank, bits=None):
-    return model_of(Inputs.of_integers((13,), 0, 1), bits or Bits.on_columns([], []), (bank,), [0, 0, 0], (0, 1, 2))
+    return model_of(integer_inputs((13,), 0, 1), bits or Bits.on_columns([], []), (bank,), [0, 0, 0], (0, 1, 2))
 
 
 EDGES = {

@@ -10,8 +10,7 @@ from lutsmith import export, train, verify
 from lutsmith.data import read_rows
 from lutsmith.lower.mcu.conversion import pack_conversion
 from lutsmith.lower.mcu.layout import features_are_codes
-from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Bits, Inputs, Kind
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.c.chips import CHIPS, ask_chip, compile_objects
 from lutsmith.targets.c.readings import ReadingChecks

@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 
 from lutsmith import LutsmithError, export, verify
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Bits, LutBank
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog.prove import prove
 
 from support.firmware import shaped_model
-from support.models import BANK_KINDS, changed, model_of, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model
 
 
 def pixel_model(tables=30):
@@ -21,7 +19,7 @@ def pixel_model(tables=30):
     wires = np.array([rng.permutation(20)[:6] for _ in range(tables)])
     bank = LutBank(wires, rng.random((tables, 64)) < 0.5, np.eye(3, dtype=int)[np.arange(tables) % 3])
     bits = Bits.on_columns(np.arange(20), np.full(20, 101))
-    return model_of(Inputs.of_integers((20,), 0, 255), bits, (bank,), [0, 1, 0], (0, 1, 2))
+    return model_of(integer_inputs((20,), 0, 255), bits, (bank,), [0, 1, 0], (0, 1, 2))
 
 
 @pytest.mark.parametrize(

@@ -10,18 +10,14 @@ import pytest
 
 from lutsmith import LutsmithError, export, verify
 from lutsmith.errors import MissingTool
-from lutsmith.model.frontend import AudioFrontend
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import AudioFrontend, Bits, LutBank, MintermBank
 from lutsmith.runtime.convert import from_codes
 from lutsmith.targets.base import Mismatch
 from lutsmith.targets.verilog import simulate
 from lutsmith.targets.verilog.cuckoo import place_keys
 
 from support.firmware import shaped_model
-from support.models import BANK_KINDS, changed, model_of, random_codes, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_codes, random_model
 from support.tools import need
 
 both = pytest.mark.parametrize("architecture", ["parallel", "serial"])
@@ -43,7 +39,7 @@ def counting_model(classes, votes, columns=8, bias=0):
     """Table `t` passes on column `t % columns`, and gives `votes[t]`."""
     bits = Bits.on_columns(np.arange(columns), np.ones(columns, int))
     bank = LutBank(np.arange(len(votes))[:, None] % columns, np.tile([0, 1], (len(votes), 1)), votes)
-    return model_of(Inputs.of_integers((columns,), 0, 1), bits, (bank,), np.full(classes, bias), tuple(range(classes)))
+    return model_of(integer_inputs((columns,), 0, 1), bits, (bank,), np.full(classes, bias), tuple(range(classes)))
 
 
 def edit(path, pattern, replacement):
@@ -95,7 +91,7 @@ def test_awkward_sizes_are_exact(tmp_path, model, architecture):
 def test_minterms_in_logic_span_several_pages(tmp_path):
     minterms = np.arange(0, 4096, 2)
     bank = MintermBank([range(12)], [0, len(minterms)], minterms, minterms[:, None] % [3, 5, 7] == 0, True)
-    model = model_of(Inputs.of_integers((12,), 0, 1), Bits.on_columns(range(12), [1] * 12), (bank,), [0] * 3, (0, 1, 2))
+    model = model_of(integer_inputs((12,), 0, 1), Bits.on_columns(range(12), [1] * 12), (bank,), [0] * 3, (0, 1, 2))
     check(model, tmp_path, architecture="serial", minterms="logic")
     assert "page0_1 " in (tmp_path / "model_parts.v").read_text()
 
@@ -104,7 +100,7 @@ def test_minterms_in_logic_span_several_pages(tmp_path):
 def test_the_last_of_40000_columns_is_read(tmp_path, architecture):
     bank = LutBank([[0, 1]], [[0, 1, 1, 0]], [[0, 1]])
     bits = Bits.on_columns([127, 39_999], [100, 7])
-    model = model_of(Inputs.of_integers((40_000,), 0, 255), bits, (bank,), [0, 0], (0, 1))
+    model = model_of(integer_inputs((40_000,), 0, 255), bits, (bank,), [0, 0], (0, 1))
     check(model, tmp_path, rows=6, architecture=architecture, bus_width=1024)
 
 
@@ -127,7 +123,7 @@ def test_an_audio_model_carries_its_recipe(tmp_path):
 @both
 def test_names_and_labels_stay_text(tmp_path, architecture):
     names = ("clk", "score", "module", "*/ endmodule", 'a\n`include "x"', "verilator lint_off", "温度 | \\")
-    model = random_model(2, ["lut"], inputs=replace(Inputs.of_integers((7,), 0, 99), names=names), classes=7)
+    model = random_model(2, ["lut"], inputs=replace(integer_inputs((7,), 0, 99), names=names), classes=7)
     check(changed(model, labels=names), tmp_path, architecture=architecture, prefix="module")
     assert '- 6: `"温度 | \\x5c"`' in (tmp_path / "README.md").read_text()
 
@@ -218,7 +214,7 @@ def test_a_simulator_that_prints_nothing_fails(tmp_path, monkeypatch):
 )
 def test_bad_options_are_refused_and_nothing_is_written(tmp_path, options, message):
     with pytest.raises(LutsmithError, match=message):
-        export(random_model(0, inputs=Inputs.of_integers((3,), -5, 5)), tmp_path, "verilog", **options)
+        export(random_model(0, inputs=integer_inputs((3,), -5, 5)), tmp_path, "verilog", **options)
     assert not any(tmp_path.iterdir())
 
 

@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 
 from lutsmith import export
-from lutsmith.model.inputs import Inputs
 from lutsmith.model.interpreter import interpret
 
-from support.models import random_codes, random_model
+from support.models import integer_inputs, random_codes, random_model
 from support.tools import need, need_module
 
 get_results = need_module("cocotb_tools.check_results").get_results
 get_runner = need_module("cocotb_tools.runner").get_runner
 
-BYTES, WORDS = Inputs.of_integers((7,), 0, 255), Inputs.of_integers((5,), -300, 900)
+BYTES, WORDS = integer_inputs((7,), 0, 255), integer_inputs((5,), -300, 900)
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,15 @@ import numpy as np
 import pytest
 
 from lutsmith import LutsmithError, export, synthesise
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
+from lutsmith.model import Bits, FilterBank
 from lutsmith.targets.programs import ProgramFailed
 from lutsmith.targets.verilog.families import FAMILIES, Resources
 from lutsmith.targets.verilog.synth import count_resources
 
-from support.models import model_of, random_model
+from support.models import integer_inputs, model_of, random_model
 from support.tools import lutsmith
 
-TINY = random_model(0, ["lut"], inputs=Inputs.of_integers((4,), 0, 3), classes=2, tables=4)
+TINY = random_model(0, ["lut"], inputs=integer_inputs((4,), 0, 3), classes=2, tables=4)
 
 
 def test_a_routed_design_has_a_speed_and_stages_that_add_up(tmp_path):
@@ -33,7 +31,7 @@ def test_a_routed_design_has_a_speed_and_stages_that_add_up(tmp_path):
 def test_filters_go_to_block_ram_and_too_many_do_not_fit(tmp_path):
     rng = np.random.default_rng(0)
     bank = FilterBank(rng.integers(4, size=(36, 2)), [[5, 600]], rng.random((36, 1024, 2)) < 0.5, "sum")
-    model = model_of(Inputs.of_integers((4,), 0, 1), Bits.on_columns(range(4), [1] * 4), (bank,), [0, 0], (0, 1))
+    model = model_of(integer_inputs((4,), 0, 1), Bits.on_columns(range(4), [1] * 4), (bank,), [0, 0], (0, 1))
     export(model, tmp_path, "verilog", architecture="serial", bus_width=8)
     result = lutsmith("synth", tmp_path, "--fpga", "ice40", "--device", "hx1k")
     assert result.returncode == 1

@@ -17,8 +17,7 @@ from lutsmith.data.media.folders import read_files
 from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import File, files_in, reading
 from lutsmith.data.tabular.records import split_records
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import AudioFrontend, Frontend, ImageFrontend
+from lutsmith.model import Array, AudioFrontend, Frontend, ImageFrontend
 
 _IDX_FILES = {
     "x_train": "train-images-idx3-ubyte.gz",

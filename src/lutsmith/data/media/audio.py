@@ -11,8 +11,8 @@ from lutsmith.data.parts import Decision, Options, Part
 from lutsmith.data.sources import File, read_each, reading, spread
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.limits import MAX_FILE_BYTES, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import NOISE_FLOOR, POWER_FLOOR, AudioFrontend
+from lutsmith.model import Array, AudioFrontend
+from lutsmith.model.frontend import NOISE_FLOOR, POWER_FLOOR
 
 SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 OPTIONS = ("features",)

@@ -21,8 +21,7 @@ from lutsmith.data.sources import File, is_collection, read_each, reading, sprea
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.roles import name_words
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import AudioFrontend, Frontend, ImageFrontend, WindowFrontend
+from lutsmith.model import Array, AudioFrontend, Frontend, ImageFrontend, WindowFrontend
 from lutsmith.notes import counted, listed, note
 
 # Each is a module with SUFFIXES, OPTIONS, `design` and `read`.

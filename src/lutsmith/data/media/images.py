@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from lutsmith.data.parts import Decision, Options, Part
 from lutsmith.data.sources import File, read_each, reading, spread
 from lutsmith.errors import LutsmithError
-from lutsmith.model.frontend import ImageFrontend
+from lutsmith.model import ImageFrontend
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 OPTIONS = ("size", "colour")

@@ -15,8 +15,7 @@ from lutsmith.data.tabular.matching import tabular_parts
 from lutsmith.data.tabular.roles import names_time, read_column
 from lutsmith.data.tabular.training import whole_columns
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import TabularFrontend, WindowFrontend
+from lutsmith.model import Array, TabularFrontend, WindowFrontend
 from lutsmith.model.stages.window_statistics import SAMPLE_RANGE
 from lutsmith.notes import listed, note
 from lutsmith.runtime.windows import cut_windows, to_samples

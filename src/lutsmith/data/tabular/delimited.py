@@ -22,7 +22,7 @@ from lutsmith.data.tabular.records import Record, parse, split_records, unpadded
 from lutsmith.errors import LutsmithError
 from lutsmith.jit.threads import core_count
 from lutsmith.limits import MAX_FEATURES, MAX_LINE_CHARACTERS, check_limit
-from lutsmith.model.frontend import Frontend
+from lutsmith.model import Frontend
 from lutsmith.notes import listed, note
 
 BATCH_CHARACTERS = 1 << 23

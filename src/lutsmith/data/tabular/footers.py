@@ -6,7 +6,7 @@ import numpy as np
 
 from lutsmith.columns.arrow import Column, as_numbers
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _MOST_FOOTERS = 4
 _FEWEST_ROWS = 5

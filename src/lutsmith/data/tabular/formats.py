@@ -18,7 +18,7 @@ from lutsmith.data.parts import Options
 from lutsmith.data.sources import File, reading, spread
 from lutsmith.data.tabular.delimited import DelimitedText
 from lutsmith.errors import LutsmithError
-from lutsmith.model.frontend import Frontend
+from lutsmith.model import Frontend
 from lutsmith.notes import listed
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -11,7 +11,7 @@ from lutsmith.columns.arrow import MISSING, Column, Words, as_numbers, as_string
 from lutsmith.columns.cells import plain
 from lutsmith.columns.kinds import FEW_VALUES, ColumnKind, column_kind
 from lutsmith.limits import MAX_CATEGORIES, check_limit
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.notes import listed
 
 _SAMPLE = 1000

@@ -15,8 +15,7 @@ from lutsmith.data.tabular.formats import Tabular
 from lutsmith.data.tabular.roles import Reading, gives_label_away, group_rank, read_column
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_ROWS, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import TabularFrontend
+from lutsmith.model import Array, TabularFrontend
 from lutsmith.notes import counted, listed, note
 
 _OPTIONS = ("target", "group", "drop", "keep", "category", "header", "decimal", "encoding")

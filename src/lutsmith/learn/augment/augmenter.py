@@ -10,8 +10,7 @@ from lutsmith.jit.compile import DeviceArray, read_only
 from lutsmith.learn.augment.jitter import Jitter, jitter_rows
 from lutsmith.learn.augment.warps import warp_images
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Kind
+from lutsmith.model import Array, Kind
 from lutsmith.runtime.kernels.planes import BLOCK
 
 _MESH = 5  # points along each side of the grid that describes a warp

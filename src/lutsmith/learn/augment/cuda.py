@@ -12,7 +12,7 @@ from lutsmith.learn.augment.augmenter import Augmenter
 from lutsmith.learn.augment.jitter import Jitter, jittered
 from lutsmith.learn.augment.warps import source_of
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.runtime.kernels.planes import BLOCK
 
 _IMAGES = 32  # that share a mesh, for which one thread finds a pixel's sources once

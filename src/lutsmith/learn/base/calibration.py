@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _MOST_CELLS = 1 << 18
 

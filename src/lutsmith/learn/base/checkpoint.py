@@ -14,7 +14,7 @@ import numpy as np
 
 from lutsmith.files import replacing
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 State = dict[str, Any]  # of arrays and numbers, which come back as arrays
 

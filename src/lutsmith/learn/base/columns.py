@@ -17,15 +17,14 @@ from lutsmith.errors import LutsmithError
 from lutsmith.jit.compile import read_only
 from lutsmith.learn.base.column_kernels import describe_columns, survey_columns
 from lutsmith.limits import MAX_CATEGORIES
-from lutsmith.model.arrays import Array, integer_width
+from lutsmith.model import Array, Inputs, Kind
+from lutsmith.model.arrays import integer_width
 from lutsmith.model.inputs import (
     MAX_EXPONENT,
     MAX_OFFSET,
     MAX_PRECISION,
     MAX_SINGLE,
     MAX_SINGLE_EXPONENT,
-    Inputs,
-    Kind,
     compand,
     usual_axes,
 )

@@ -23,10 +23,7 @@ from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.base.progress import Progress
 from lutsmith.limits import MAX_CLASSES, MAX_FEATURES, MAX_ROWS, check_limit
 from lutsmith.lower.mcu.flash import finer_than_floats, without_floats
-from lutsmith.model.arrays import Array
-from lutsmith.model.heads import Label
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Inputs, Label, Network
 from lutsmith.model.passes import tidy
 from lutsmith.notes import listed
 from lutsmith.runtime.convert import to_codes

@@ -6,15 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lutsmith.jit.compile import read_only
-from lutsmith.model.arrays import Array
-from lutsmith.model.heads import ClassHead, Label
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import Bank
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bank, Bits, ClassHead, Inputs, Label, Network
 from lutsmith.runtime.model import Model
 from lutsmith.splits.copies import fingerprints
-from lutsmith.splits.folds import assign_folds, held_rows, numbered, renumbered
+from lutsmith.splits.folds import held_rows, numbered, renumbered
 from lutsmith.splits.groups import find_groups
 from lutsmith.splits.logs import divided
 
@@ -87,10 +82,6 @@ class Examples:
         count = int(np.clip(cells // len(self.inputs), 1_000, 100_000))
         return self.codes[np.sort(self.rows[:: -(-len(self) // count)])]
 
-    def folds(self, count: int, rng: np.random.Generator) -> Array:
-        """See `assign_folds`."""
-        return assign_folds(self.targets, self.groups, 1 / count, rng)
-
     def split(self, share: float, rng: np.random.Generator) -> tuple[Examples, Examples]:
         """Training examples, and about `share` for validation. If none can be spared, both are all of them."""
         held = held_rows(self.targets, self.groups, share, rng)
@@ -102,6 +93,3 @@ class Examples:
 
     def scores(self, network: Network, threads: int = 1) -> Array:
         return Model(network).compiled.scores(self.codes, threads, self.rows)
-
-    def accuracy(self, winners: Array) -> float:
-        return float(np.average(winners == self.targets, weights=self.weights))

@@ -6,9 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits, Inputs, Kind
 
 Thermometer = Literal["distributive", "gaussian", "linear", "ripple"]
 

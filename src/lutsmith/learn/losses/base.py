@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lutsmith.jit.compile import DeviceArray, generic
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 UNIT = 2.0**29  # weighted loss deltas are summed as integers; their absolute sum is at most 2
 

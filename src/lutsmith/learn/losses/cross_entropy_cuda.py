@@ -11,7 +11,7 @@ from lutsmith.jit.cuda import device
 from lutsmith.jit.cuda.device import cuda_kernel
 from lutsmith.learn.losses import base
 from lutsmith.learn.losses.cross_entropy import LEAST_EXP_LOGIT, LEAST_LOGIT, ExpLogits
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _real: Any = np.float32
 

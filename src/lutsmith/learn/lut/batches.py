@@ -16,7 +16,7 @@ from lutsmith.learn.losses.base import Loss
 from lutsmith.learn.lut.cpu.backend import CpuBackend
 from lutsmith.learn.lut.ensemble import Ensemble
 from lutsmith.learn.lut.state import Batch
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.runtime.kernels.planes import BLOCK
 
 

@@ -14,12 +14,8 @@ from lutsmith.learn.lut.state import CELLS, PINS
 from lutsmith.lower.fpga.circuit import lut_count
 from lutsmith.lower.fpga.comparators import Comparators
 from lutsmith.lower.mcu.flash import flash_bytes
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import Frontend
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Bits, Firmware, Frontend, Network
 from lutsmith.model.passes import tidy
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.training import Firmware
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,7 @@ import numpy as np
 from lutsmith.learn.base.column_kernels import cut_columns
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.base.thermometers import equality_bits
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits, Inputs, Kind
 
 _TABULAR_BITS = 2048  # thresholds on all the columns of tabular data, unless that leaves a column too few
 _LEVELS = (6, 255)

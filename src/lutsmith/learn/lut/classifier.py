@@ -25,11 +25,7 @@ from lutsmith.learn.lut.tuning import Tuner, first_size, scheduled
 from lutsmith.learn.lut.validation import CrossValidation
 from lutsmith.limits import MAX_MODEL_BYTES
 from lutsmith.lower.mcu.flash import check_mcu
-from lutsmith.model.frontend import WindowFrontend
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.training import Firmware
+from lutsmith.model import Bits, Firmware, Inputs, Network, WindowFrontend
 from lutsmith.sizes import parse_size
 
 _FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings

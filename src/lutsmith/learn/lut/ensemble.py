@@ -6,11 +6,7 @@ import numpy as np
 
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.lut.state import CELLS, PINS
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import UNWIRED, Array, Bits, LutBank, Network
 
 _NEGLIGIBLE_LOSS = 0.01
 

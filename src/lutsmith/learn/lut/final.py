@@ -15,8 +15,7 @@ from lutsmith.learn.lut.batches import BatchLoss, Sampler
 from lutsmith.learn.lut.cpu.backend import CpuBackend
 from lutsmith.learn.lut.ensemble import Ensemble
 from lutsmith.learn.lut.trainer import CandidateBits, Hyperparameters, Trainer
-from lutsmith.model.network import Network
-from lutsmith.model.training import Training
+from lutsmith.model import Network, Training
 
 _RESIZES = (0.15, 0.3, 0.45, 0.6)  # stages at which the number of tables is matched to the budget
 _DEEPEST_CUT = 0.15

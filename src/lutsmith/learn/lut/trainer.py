@@ -11,9 +11,7 @@ from lutsmith.learn.lut.batches import BatchLoss, Sampler, Sampling
 from lutsmith.learn.lut.budget import Budget
 from lutsmith.learn.lut.ensemble import Ensemble
 from lutsmith.learn.lut.state import CANDIDATE_BLOCK, ROW_BLOCK, Batch, Tables, UpdateParameters
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import UNWIRED, Array, Bits
 from lutsmith.runtime.kernels.planes import BLOCK
 from lutsmith.runtime.lowerings import bit_tests
 

@@ -13,8 +13,8 @@ from lutsmith.learn.losses.base import Loss
 from lutsmith.learn.lut.batches import Sampler
 from lutsmith.learn.lut.cpu.backend import CpuBackend
 from lutsmith.learn.lut.trainer import CandidateBits, Hyperparameters, Trainer
-from lutsmith.model.arrays import Array
-from lutsmith.splits.folds import NEVER_HELD
+from lutsmith.model import Array
+from lutsmith.splits.folds import NEVER_HELD, assign_folds
 
 _FOLDS = 5
 _ENOUGH_ROWS = 1_200  # further folds are used until this many rows are held out
@@ -100,7 +100,7 @@ class CrossValidation:
 
 def _folds(examples: Examples, rng: np.random.Generator) -> list[tuple[Examples, Examples]]:
     count = max(_FOLDS, len(examples) // max(_ENOUGH_ROWS, _MOST_CELLS // examples.classes))
-    folds = examples.folds(count, rng)
+    folds = assign_folds(examples.targets, examples.groups, 1 / count, rng)
     if not len(sizes := np.bincount(folds[folds != NEVER_HELD])):
         return [(examples, examples)]  # every class is one row
     used = min(len(sizes), 1 + int(np.searchsorted(np.cumsum(sizes), _ENOUGH_ROWS)))

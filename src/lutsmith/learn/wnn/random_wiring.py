@@ -13,7 +13,7 @@ from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.base.thermometers import Thermometer, thermometer_bits
 from lutsmith.learn.wnn.tuples import table_count
 from lutsmith.limits import MAX_BITS, MAX_TABLES, check_limit
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Bits
 from lutsmith.sizes import format_size, parse_size
 
 _LEVELS = (2, 24)  # of a thermometer that is left to size itself

@@ -15,8 +15,7 @@ from lutsmith.jit.compile import kernel
 from lutsmith.jit.threads import for_each
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.wnn.tuples import Wiring
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits
 from lutsmith.runtime.kernels.filters import LANES, hash_taps, hash_tuples, new_addresses
 from lutsmith.runtime.kernels.minterms import read_tuples
 from lutsmith.runtime.kernels.planes import BLOCK, block_count, encode, new_planes

@@ -7,8 +7,7 @@ from msgspec import Meta
 
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_TUPLE_SIZE
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model import UNWIRED, Array
 
 TupleSize = Annotated[int, Meta(ge=1, le=MAX_TUPLE_SIZE)]
 Entries = Annotated[int, Meta(ge=2, le=MAX_ENTRIES)]

@@ -6,11 +6,7 @@ import numpy as np
 
 from lutsmith.limits import MAX_PINS
 from lutsmith.lower.fpga.comparators import tree_luts
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import Bank
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import Array, Bank, FilterBank, LutBank, MintermBank
 
 DIGITS = 8  # of a vote
 _LUTS_PER_MINTERM_CLASS = 0.2

@@ -16,13 +16,8 @@ from lutsmith.lower.fpga.comparators import Comparators
 from lutsmith.lower.fpga.counters import Heap, counter_luts, plan_counters, sum_digits
 from lutsmith.lower.fpga.sharing import share_votes
 from lutsmith.lower.fpga.tournament import argmax_luts
+from lutsmith.model import Bits, FilterBank, Lowerings, LutBank, MintermBank, Network
 from lutsmith.model.arrays import integer_width
-from lutsmith.model.network import Network
-from lutsmith.model.stages.base import Lowerings
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
 
 STAGES = ("encoder", "tables", "counting", "argmax")
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutsmith.limits import MAX_PINS
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.base import Values
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits, Values
 
 
 @dataclass(frozen=True)

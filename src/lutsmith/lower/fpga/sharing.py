@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _FEWEST_TABLES = 5  # a sum of fewer has about as many digits as it has tables
 _DEEPEST = 3  # subtotals within subtotals; each adds levels of logic

@@ -17,11 +17,8 @@ from lutsmith.lower.mcu.fields import (
     whole_bytes,
     with_headers,
 )
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.filters import Combine, FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Array, FilterBank, LutBank, MintermBank
+from lutsmith.model.stages.filters import Combine
 
 _UNROLLED_FROM = 256  # tables; from here on, straight-line code is a small share of the flash
 _MOST_TALLIES = 16  # classes whose running counts can stay in registers

@@ -6,9 +6,7 @@ import numpy as np
 
 from lutsmith.lower.mcu.costs import Pieces
 from lutsmith.lower.mcu.fields import Number, find_runs, narrowest_type, with_headers
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.base import Values
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits, Values
 
 FLAGS = {"equals": 0x80, "plus": 0x40, "minus": 0x20}
 _RUN_CODE_BYTES = 24  # what the loop over a run adds to the code

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutsmith.lower.mcu.fields import Number, bytes_for
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import MAX_SINGLE, MAX_SINGLE_EXPONENT, Inputs, Kind
+from lutsmith.model import Array, Inputs, Kind
+from lutsmith.model.inputs import MAX_SINGLE, MAX_SINGLE_EXPONENT
 
 _SEARCH_CODE_BYTES = 64
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 
 @dataclass(frozen=True)

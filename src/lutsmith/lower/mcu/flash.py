@@ -14,8 +14,7 @@ from lutsmith.errors import LutsmithError
 from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
 from lutsmith.lower.mcu.costs import PIECE_BYTES, Pieces
 from lutsmith.lower.mcu.layout import Layout, features_are_codes, lay_out
-from lutsmith.model.frontend import WindowFrontend
-from lutsmith.model.network import Network
+from lutsmith.model import Network, WindowFrontend
 
 MCUS = {"atmega328p": 0, "cortex-m0": 1, "cortex-m3": 1}  # -> which of a piece's costs applies
 

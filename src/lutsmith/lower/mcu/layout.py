@@ -14,14 +14,7 @@ from lutsmith.lower.mcu.banks import (
 )
 from lutsmith.lower.mcu.bits import PackedTests, Slots, pack_tests
 from lutsmith.lower.mcu.fields import Number, narrowest_type
-from lutsmith.model.frontend import WindowFrontend
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.base import Lowerings
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Bits, FilterBank, Lowerings, LutBank, MintermBank, Network, WindowFrontend
 
 _PACKERS = Lowerings[Callable[..., Any]](
     "C", {Bits: pack_tests, LutBank: pack_luts, FilterBank: pack_filters, MintermBank: pack_minterms}

@@ -10,7 +10,7 @@ import numpy as np
 from lutsmith.errors import LutsmithError
 from lutsmith.lower.mcu.flash import check_mcu, converts_floats
 from lutsmith.lower.mcu.layout import lay_out
-from lutsmith.model.network import Network
+from lutsmith.model import Network
 from lutsmith.targets.c.emit import render, window_of
 from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
 from lutsmith.targets.programs import find_program, run_program

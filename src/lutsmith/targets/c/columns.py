@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lutsmith.lower.mcu.fields import find_runs
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
+from lutsmith.model import Inputs, Network
 from lutsmith.targets.rules import code_rule, rule_keys
 from lutsmith.targets.text import identifiers, quoted
 

@@ -9,8 +9,7 @@ from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
 from lutsmith.lower.mcu.fields import Number, whole_bytes
 from lutsmith.lower.mcu.flash import converts_floats, finer_than_floats
 from lutsmith.lower.mcu.layout import Layout, features_are_codes, lay_out
-from lutsmith.model.frontend import AudioFrontend, WindowFrontend
-from lutsmith.model.network import Network
+from lutsmith.model import AudioFrontend, Network, WindowFrontend
 from lutsmith.model.stages.window_statistics import WINDOW_FEATURES
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax

@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lutsmith.lower.mcu.layout import input_type
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 from lutsmith.targets.base import Answers, Mismatch
 from lutsmith.targets.c.emit import render
 

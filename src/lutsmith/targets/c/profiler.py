@@ -10,7 +10,7 @@ import numpy as np
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike
 from lutsmith.lower.mcu.layout import lay_out
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 from lutsmith.runtime.convert import to_codes
 from lutsmith.targets.c.chips import ask_chip, check_fit, compile_objects, find_chip, linked_size, sketch_size
 from lutsmith.targets.c.emit import window_of

@@ -5,9 +5,7 @@ Each gets the user's own readings, as they are, and then made-up ones that are h
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.frontend import WindowFrontend
-from lutsmith.model.inputs import Inputs, Kind
+from lutsmith.model import Array, Inputs, Kind, WindowFrontend
 from lutsmith.model.stages.window_statistics import SAMPLE_RANGE, WINDOW_FEATURES
 from lutsmith.notes import listed
 from lutsmith.runtime.convert import to_codes_of_readings

@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lutsmith.errors import LutsmithError
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Options, Target
 from lutsmith.targets.c.emit import emit_arduino, emit_c

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _HIGHEST_LOADS = {3: 0.9, 4: 0.96, 5: 0.98}  # by ways; past these, random slots seldom leave room for all
 _ATTEMPTS = 3

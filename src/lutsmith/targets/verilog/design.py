@@ -5,9 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from lutsmith.lower.fpga.circuit import check_stages
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Inputs, Network
 from lutsmith.runtime.model import Model
 from lutsmith.targets.probes import probe_codes
 from lutsmith.targets.rules import COMPANDING, code_rule, rule_keys

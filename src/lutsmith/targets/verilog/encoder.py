@@ -2,8 +2,7 @@
 
 from lutsmith.limits import MAX_PINS
 from lutsmith.lower.fpga.circuit import Circuit
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.bank import UNWIRED
+from lutsmith.model import UNWIRED, Inputs
 from lutsmith.targets.text import quoted
 from lutsmith.targets.verilog.netlist import ZERO, Net, Netlist
 from lutsmith.targets.verilog.syntax import joined

@@ -6,8 +6,8 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.lower.fpga.circuit import ScoreFormat
-from lutsmith.model.arrays import Array, integer_width
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
+from lutsmith.model.arrays import integer_width
 
 
 @dataclass(frozen=True)

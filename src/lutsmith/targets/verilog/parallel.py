@@ -1,7 +1,7 @@
 """The parallel core: a row in and a result out in every cycle."""
 
 from lutsmith.lower.fpga.circuit import STAGES, Circuit
-from lutsmith.model.network import Network
+from lutsmith.model import Network
 from lutsmith.targets.verilog.argmax import build_argmax
 from lutsmith.targets.verilog.core import Core
 from lutsmith.targets.verilog.counting import build_counting

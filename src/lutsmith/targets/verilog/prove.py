@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lutsmith.errors import LutsmithError
-from lutsmith.model.network import Network
+from lutsmith.model import Network
 from lutsmith.targets.verilog.design import Design
 from lutsmith.targets.verilog.layout import Layout
 from lutsmith.targets.verilog.options import VerilogOptions

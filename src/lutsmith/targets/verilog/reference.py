@@ -11,13 +11,7 @@ from typing import Any
 import numpy as np
 
 from lutsmith.lower.fpga.banks import VoteDigits
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.base import Lowerings
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Array, FilterBank, Lowerings, LutBank, MintermBank, Network
 from lutsmith.targets.verilog.layout import hex_words, index_width
 from lutsmith.targets.verilog.syntax import Format, joined
 

@@ -10,14 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.bank import UNWIRED, Bank
-from lutsmith.model.stages.base import Lowerings
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import UNWIRED, Array, Bank, Bits, FilterBank, Lowerings, LutBank, MintermBank, Network
 from lutsmith.targets.verilog.core import Core
 from lutsmith.targets.verilog.cuckoo import place_keys
 from lutsmith.targets.verilog.layout import Layout, field_bits, hex_lines, hex_words, index_width, memory_file

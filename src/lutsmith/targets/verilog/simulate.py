@@ -7,8 +7,7 @@ from pathlib import Path
 
 from lutsmith.errors import LutsmithError, MissingTool
 from lutsmith.lower.fpga.circuit import lut_count
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 from lutsmith.targets.base import Answers, Given, Mismatch
 from lutsmith.targets.programs import find_program, run_program
 from lutsmith.targets.verilog.design import Design

@@ -8,12 +8,7 @@ import numpy as np
 
 from lutsmith.limits import MAX_PINS
 from lutsmith.lower.fpga.banks import VoteDigits
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.base import Lowerings
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.luts import LutBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import Array, FilterBank, Lowerings, LutBank, MintermBank, Network
 from lutsmith.targets.verilog.layout import hex_words, index_width
 from lutsmith.targets.verilog.netlist import ZERO, Net, Netlist
 from lutsmith.targets.verilog.syntax import listed, render

@@ -14,10 +14,7 @@ from lutsmith.learn.losses.base import Loss, Predictions
 from lutsmith.learn.lut.cpu.pin_search import lay_out_bits
 from lutsmith.learn.lut.cpu.update import new_scratch, update_tables
 from lutsmith.learn.lut.state import CANDIDATE_WORDS, ROW_BLOCK, Batch, Tables, UpdateParameters
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Array, Bits, Inputs, LutBank
 from lutsmith.runtime.compiled import CompiledStages
 from lutsmith.runtime.kernels.planes import BLOCK, WORDS, encode, new_planes
 

@@ -31,10 +31,7 @@ from lutsmith.learn.lut.state import (
     Tables,
     UpdateParameters,
 )
-from lutsmith.model.arrays import Array
-from lutsmith.model.inputs import Inputs
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.luts import LutBank
+from lutsmith.model import Array, Bits, Inputs, LutBank
 from lutsmith.runtime.lowerings import bit_tests, row_tables
 
 _MOST_TOGETHER = 32

@@ -29,8 +29,7 @@ from lutsmith.learn.wnn.reading import (
     usual_epochs,
 )
 from lutsmith.learn.wnn.tuples import TupleSize, random_tuples
-from lutsmith.model.network import Network
-from lutsmith.model.training import Training
+from lutsmith.model import Network, Training
 
 _ROW_BITS = 3200
 _ENOUGH_TABLES = 128

@@ -11,10 +11,7 @@ from lutsmith.learn.wnn.adam import STATE_BYTES, latents_of, new_state
 from lutsmith.learn.wnn.coin.kernels import BinaryNetwork, Step, train_minterms
 from lutsmith.learn.wnn.reading import Epoch, TupleReader, chunk_rows
 from lutsmith.limits import MAX_TRAINING_BYTES, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import Array, Bits, MintermBank, Network
 from lutsmith.runtime.kernels.filters import LANES, class_masks
 from lutsmith.runtime.kernels.minterms import find_minterms, index_minterms
 

@@ -9,8 +9,7 @@ from lutsmith.jit.threads import for_each, new_barrier
 from lutsmith.learn.wnn.gradient.cpu_kernels import Chunk, Filters, train_filters
 from lutsmith.learn.wnn.reading import AddressReader, Epoch, chunk_rows
 from lutsmith.learn.wnn.tuples import Wiring
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import Array, Bits
 from lutsmith.runtime.kernels.filters import LANES
 
 _READS_PER_THREAD = 3_000  # in a batch; with fewer, a thread costs more than it saves

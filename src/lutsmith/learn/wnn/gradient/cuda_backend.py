@@ -11,9 +11,7 @@ from lutsmith.learn.wnn.gradient.cpu_kernels import Filters
 from lutsmith.learn.wnn.gradient.cuda_kernels import DeviceFilters, hash_rows, train_filters
 from lutsmith.learn.wnn.reading import Epoch, background_code
 from lutsmith.learn.wnn.tuples import Wiring
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.bank import UNWIRED
-from lutsmith.model.stages.compare import Bits
+from lutsmith.model import UNWIRED, Array, Bits
 from lutsmith.runtime.kernels.filters import class_masks
 
 _CHUNK_READS, _CHUNK_BATCHES = 1 << 25, 1 << 12  # in one launch: enough to hide Python, and soon over for Ctrl-C

@@ -23,10 +23,7 @@ from lutsmith.learn.wnn.random_wiring import RandomlyWired
 from lutsmith.learn.wnn.reading import Shift, check_shift, class_groups, usual_epochs
 from lutsmith.learn.wnn.tuples import Entries, Hashes, TupleSize, Wiring, check_entries, random_hashes, random_tuples
 from lutsmith.limits import MAX_ENTRIES, MAX_TABLES, MAX_TRAINING_BYTES, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.training import Training
+from lutsmith.model import Array, Bits, Network, Training
 
 _ROW_BITS = 4000
 _ENOUGH_TABLES = 256

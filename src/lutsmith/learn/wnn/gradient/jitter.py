@@ -9,7 +9,7 @@ from lutsmith.jit.compile import read_only
 from lutsmith.learn.augment.augmenter import Augmentation, Augmenter
 from lutsmith.learn.base.examples import Examples
 from lutsmith.limits import MAX_TRAINING_BYTES, check_limit
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _MOST_COPIES = 128
 _CELLS = 1 << 24  # in all the copies, if there is more than one

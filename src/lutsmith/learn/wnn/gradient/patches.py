@@ -9,7 +9,7 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.learn.base.examples import Examples
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _CELLS = 1 << 20  # of random numbers at a time
 _LEAST_SPREAD = 1e-6  # so that constant pixels can fill a tuple when there are no others

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.wnn.gradient.trainer import FilterTrainer
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _MOST_ROWS = 20_000
 _MOST_SCORES = 1 << 22

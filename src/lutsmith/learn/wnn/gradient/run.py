@@ -13,8 +13,7 @@ from lutsmith.learn.wnn.gradient.jitter import in_copies
 from lutsmith.learn.wnn.gradient.pruning import prune
 from lutsmith.learn.wnn.gradient.trainer import FilterTrainer
 from lutsmith.learn.wnn.reading import Epoch, calibration_split, random_shifts
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
+from lutsmith.model import Array, Network
 
 
 class Schedule(NamedTuple):

@@ -13,9 +13,8 @@ from lutsmith.learn.wnn.gradient.cpu_backend import CpuBackend
 from lutsmith.learn.wnn.gradient.cpu_kernels import DROPOUT_MASKS, MINIMUM, PRODUCT, SUM, Filters, add_table_votes
 from lutsmith.learn.wnn.reading import AddressReader, Epoch, chunk_rows
 from lutsmith.learn.wnn.tuples import Wiring
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import Combine, FilterBank
+from lutsmith.model import Array, Bits, FilterBank
+from lutsmith.model.stages.filters import Combine
 from lutsmith.runtime.kernels.filters import LANES, class_masks
 
 Relaxation = Literal["soon", "min", "product"]

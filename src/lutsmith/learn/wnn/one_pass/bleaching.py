@@ -6,7 +6,7 @@ from lutsmith.errors import LutsmithError
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.wnn.one_pass.counters import Counter
 from lutsmith.learn.wnn.one_pass.kernels import bleached_scores
-from lutsmith.model.arrays import Array
+from lutsmith.model import Array
 
 _STEP = 1.04  # between thresholds, once that is more than 1
 

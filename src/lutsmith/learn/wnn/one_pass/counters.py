@@ -16,10 +16,7 @@ from lutsmith.learn.wnn.one_pass.kernels import Tally, count_addresses, least_co
 from lutsmith.learn.wnn.reading import AddressReader, TupleReader, chunk_rows, in_parts
 from lutsmith.learn.wnn.tuples import Wiring
 from lutsmith.limits import MAX_MODEL_BYTES, MAX_TRAINING_BYTES, check_limit
-from lutsmith.model.arrays import Array
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.stages.filters import FilterBank
-from lutsmith.model.stages.minterms import MintermBank
+from lutsmith.model import Array, Bits, FilterBank, MintermBank
 from lutsmith.runtime.kernels.minterms import find_minterms, index_minterms
 
 _TALLY_BYTES = 12  # for one tuple of one class

@@ -18,10 +18,7 @@ from lutsmith.learn.wnn.one_pass.counters import Counter
 from lutsmith.learn.wnn.random_wiring import RandomlyWired
 from lutsmith.learn.wnn.tuples import TupleSize, random_tuples
 from lutsmith.limits import MAX_TUPLE_SIZE
-from lutsmith.model.arrays import Array
-from lutsmith.model.network import Network
-from lutsmith.model.stages.compare import Bits
-from lutsmith.model.training import Training
+from lutsmith.model import Array, Bits, Network, Training
 from lutsmith.splits.folds import places
 
 ROW_BITS = 1600
