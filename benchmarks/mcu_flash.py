@@ -60,7 +60,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first model's seed")
     parser.add_argument("--models", type=int, default=300)
-    parser.add_argument("--fit", action="store_true", help="rewrite src/lutsmith/model/packing/costs.py")
+    parser.add_argument("--fit", action="store_true", help="rewrite src/lutsmith/lower/mcu/costs.py")
     arguments = parser.parse_args()
     drawn = [any_model(seed) for seed in range(arguments.first, arguments.first + arguments.models)]
     (fit if arguments.fit else check)(drawn)

@@ -61,7 +61,7 @@ def test_the_threshold_is_the_best_on_held_rows_or_the_highest_that_is_nearly(to
     counter = MintermCounter.empty(BITS, WIRES, 10).plus(seen, 1, Progress(False))
     tuples = tuples_of(ROWS[examples.rows], BITS, WIRES)
     scores = (counted_scores(tuples[:300], seen.targets, tuples[300:], bleach) for bleach in range(1, 26))
-    accuracies = np.array([held.accuracy(some.argmax(axis=1)) for some in scores])
+    accuracies = np.array([np.mean(some.argmax(axis=1) == held.targets) for some in scores])
     threshold, accuracy = choose_threshold(counter, held, 1, tolerance, 1)
     assert accuracy == accuracies[threshold - 1] >= accuracies.max() - (tolerance or 1.5 / 200)
     assert not tolerance or accuracies[threshold:].max() < accuracies.max() - tolerance

@@ -86,7 +86,7 @@ def check_c(cases, folder):
 
 
 def check_verilog(case, folder):
-    design = Design(case.model, VerilogOptions(prefix=f"m{case.seed}", **CIRCUITS[case.seed % len(CIRCUITS)]))
+    design = Design(case.model.network, VerilogOptions(prefix=f"m{case.seed}", **CIRCUITS[case.seed % len(CIRCUITS)]))
     for name, text in design.circuit_files().items():
         (folder / name).write_text(text)
     answers = run_bench(design, folder, case.codes[:SIMULATED_ROWS], "icarus")

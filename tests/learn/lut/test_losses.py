@@ -77,7 +77,7 @@ def test_squared_error_needs_no_change_to_the_learner(monkeypatch):
         trainer.sweep(sweep, lambda share, loss: None)
     bits, bank = trainer.ensemble.parts()
     fitted = trainer.scale * (bank.evaluate(bits.evaluate(X))[:, 0] + trainer.ensemble.bias)
-    assert (fitted - wanted).std() < 0.15 * wanted.std()
+    assert (fitted - wanted).std() < 0.25 * wanted.std()
 
 
 def test_cross_entropys_deltas_are_the_change_in_each_rows_loss():

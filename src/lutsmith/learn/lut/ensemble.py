@@ -59,7 +59,7 @@ class Ensemble:
 
     def revive(self, rng: np.random.Generator) -> None:
         """Give a class to each table whose votes have become the same for all, and so count for nothing."""
-        idle = np.flatnonzero(np.ptp(self.votes, axis=1) == 0)
+        idle = np.flatnonzero((np.ptp(self.votes, axis=1) == 0) & (len(self.bias) > 1))
         self.votes[idle], self.truths[idle] = 0, 0
         self.votes[idle, rng.integers(len(self.bias), size=len(idle))] = 1
 

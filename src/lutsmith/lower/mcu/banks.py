@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from lutsmith.lower.mcu.bits import Slots
-from lutsmith.lower.mcu.costs import Pieces
 from lutsmith.lower.mcu.fields import (
     Number,
+    Pieces,
     bytes_for,
     field_width,
     find_runs,

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutsmith.lower.mcu.costs import Pieces
-from lutsmith.lower.mcu.fields import Number, find_runs, narrowest_type, with_headers
+from lutsmith.lower.mcu.fields import Number, Pieces, find_runs, narrowest_type, with_headers
 from lutsmith.model import Array, Bits, Values
 
 FLAGS = {"equals": 0x80, "plus": 0x40, "minus": 0x20}

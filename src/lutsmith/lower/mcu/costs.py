@@ -1,7 +1,5 @@
 """Bytes of AVR and of Thumb code for each piece in `flash.code_pieces`. benchmarks/mcu_flash.py fits them."""
 
-Pieces = dict[str, int]  # how many times some code has each piece
-
 PIECE_BYTES = {
     "bias byte": (17, 9),
     "categories": (3, 2),

@@ -6,6 +6,8 @@ import numpy as np
 
 from lutsmith.model import Array
 
+Pieces = dict[str, int]  # how many times some code has each piece in `PIECE_BYTES`
+
 
 @dataclass(frozen=True)
 class Number:

@@ -12,7 +12,8 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
-from lutsmith.lower.mcu.costs import PIECE_BYTES, Pieces
+from lutsmith.lower.mcu.costs import PIECE_BYTES
+from lutsmith.lower.mcu.fields import Pieces
 from lutsmith.lower.mcu.layout import Layout, features_are_codes, lay_out
 from lutsmith.model import Network, WindowFrontend
 
