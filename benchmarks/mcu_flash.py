@@ -12,7 +12,8 @@ from scipy.optimize import linprog
 
 from lutsmith.lower.mcu import costs
 from lutsmith.lower.mcu.flash import code_pieces, flash_breakdown, flash_bytes
-from lutsmith.lower.mcu.layout import lay_out
+from lutsmith.lower.mcu.layout import plan
+from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import any_model, linked_flash
@@ -20,11 +21,16 @@ from support.firmware import any_model, linked_flash
 INSTRUCTION = 2  # bytes; no piece is free, even if it happened to fit the slack of the others
 
 
+def links(model):
+    """An AVR's compiler refuses a larger state."""
+    return not model.network.slides or ram_bytes(model.network) < 2**15
+
+
 def check(models):
     print("| Chip | Models | Over the bound | Bytes to spare: least | median | most |\n|---|---|---|---|---|---|")
     for name, chip in CHIPS.items():
         bounds = [(model, flash_bytes(model.network, name)) for model in models]
-        spare = [bound - linked_flash(model, chip) for model, bound in bounds if bound < chip.flash]
+        spare = [bound - linked_flash(model, chip) for model, bound in bounds if bound < chip.flash and links(model)]
         least, median, most = np.percentile(spare, [0, 50, 100]).astype(int)
         print(f"| {name} | {len(spare)} | {sum(gap < 0 for gap in spare)} | {least} | {median} | {most} |")
 
@@ -36,7 +42,7 @@ def data_bytes(model):
 
 def fitted_costs(models, chip, names):
     """The least costs whose sums cover every measurement. Small code, where bytes matter most, weighs most."""
-    models = [model for model in models if data_bytes(model) < chip.flash - 4096]
+    models = [model for model in models if data_bytes(model) < chip.flash - 4096 and links(model)]
     counts = np.array([[pieces[name] for name in names] for pieces in map(pieces_of, models)])
     sizes = np.array([linked_flash(model, chip) - data_bytes(model) for model in models])
     best = linprog(1e4 * (counts / sizes[:, None] ** 2).sum(axis=0), -counts, -sizes, bounds=(INSTRUCTION, None))
@@ -44,7 +50,7 @@ def fitted_costs(models, chip, names):
 
 
 def pieces_of(model):
-    return code_pieces(model.network, lay_out(model.network))
+    return code_pieces(model.network, plan(model.network))
 
 
 def fit(models):

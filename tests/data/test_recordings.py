@@ -9,7 +9,7 @@ from lutsmith.data.media.audio import for_words
 from lutsmith.data.parts import hold_out
 from lutsmith.errors import InvalidModel, LutsmithError
 from lutsmith.model import ImageFrontend, WindowFrontend
-from lutsmith.runtime.windows import to_samples
+from lutsmith.runtime.convert import to_samples
 
 from support.samples import recording, recording_folder, saved, trained
 

@@ -12,7 +12,7 @@ from lutsmith.targets.base import Options
 from lutsmith.targets.c.chips import compile_objects, sketch_size
 from lutsmith.targets.c.emit import emit_c
 
-from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model
 
 
 def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, tables=None):
@@ -69,6 +69,14 @@ def window_model(seed, channels=None, length=None):
     return changed(model, frontend=window)
 
 
+def stream_model(seed):
+    """Sliding tables, from a few to as many as a learner gives, on windows of any size."""
+    rng = np.random.default_rng([seed, 2])
+    sizes = {"tables": int(2 ** rng.uniform(1, 9.5)), "bits": int(2 ** rng.uniform(1, 7.5 if seed % 9 else 10.5))}
+    rare = [{"length": 1460}, {"channels": 24}, {"classes": 300, "tables": 20}, {"hop": 40_000}]
+    return sliding_model(seed, **sizes | (rare[rng.integers(len(rare))] if rng.random() < 0.3 else {}))
+
+
 def any_model(seed):
     """Mostly learners' shapes, and also the corners of the format, for sketches with floats and without."""
     rng, model = np.random.default_rng([seed, 1]), _any_tables(seed)
@@ -106,6 +114,8 @@ def _with_scales(inputs, rng):
 def _any_tables(seed):
     if seed % 10 == 8:
         return window_model(seed)
+    if seed % 10 == 6:
+        return stream_model(seed)
     if seed % 10 == 9:
         model = random_model(seed, tables=[None, None, 300][seed % 3])
         return changed(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))

@@ -4,8 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutsmith.model import UNWIRED, Bits, ClassHead, FilterBank, Inputs, Kind, LutBank, MintermBank, Network
-from lutsmith.model.inputs import usual_axes
+from lutsmith.model import (
+    SAMPLE_RANGE,
+    UNWIRED,
+    Bits,
+    ClassHead,
+    FilterBank,
+    Inputs,
+    Kind,
+    LutBank,
+    MintermBank,
+    Network,
+    SignalFrontend,
+    SlidingBits,
+    SlidingTables,
+)
+from lutsmith.model.axes import usual_axes
 from lutsmith.runtime.model import Model
 
 BANK_KINDS = ("lut", "shared-lut", "soon", "bloom", "minterm", "signed-minterm")
@@ -22,9 +36,8 @@ def model_of(inputs, bits, banks, bias, labels, logit_scale=1.0, **others):
 
 def changed(model, **parts):
     """The model with some of the arguments of `model_of` replaced."""
-    kept = {
-        name: getattr(model, name) for name in ("inputs", "bits", "banks", "bias", "labels", "frontend", "training")
-    }
+    kept = {name: getattr(model, name) for name in ("inputs", "bits", "bias", "labels", "frontend", "training")}
+    kept["banks"] = model.network.stages[1:]
     return model_of(
         **kept | {"logit_scale": model.network.head.logit_scale, "firmware": model.network.firmware} | parts
     )
@@ -114,3 +127,50 @@ def random_bank(rng, kind, bit_count, classes, tables):
     starts = np.cumsum([0, *map(len, lists)])
     entries = rng.random((starts[-1], classes)) < 0.5
     return MintermBank(wires, starts, np.concatenate(lists), entries, kind == "signed-minterm")
+
+
+def sliding_model(seed, *, length=None, channels=None, hop=None, classes=None, tables=None, bits=None, rate=None):
+    """Sliding tables whose constants lie among the sums of `random_signals`. Whatever is not given is drawn."""
+    rng = np.random.default_rng(seed)
+    length = length or int(rng.choice([2, 9, 31, 32, 33, 64, 100, 128, 300]))
+    channels, classes = channels or int(rng.choice([1, 1, 2, 3, 6])), classes or int(rng.choice([2, 3, 4, 7, 12]))
+    hop = hop or max(1, int(length * rng.choice([0.1, 0.25, 0.5, 0.7, 1, 1, 1.6])))
+    tables, bits = tables or int(2 ** rng.uniform(0, 5.5)), bits or int(2 ** rng.uniform(0, 5))
+    compare = _sliding_bits(rng, length, channels, bits)
+    pins = 3
+    is_wired = np.arange(pins) < rng.integers(1, pins + 1, (tables, 1))
+    wires = rng.integers(bits, size=(tables, pins))
+    reaches = compare.reaches[compare.sums[wires]]
+    delays = rng.integers(np.minimum(32, length - reaches)) * is_wired * (rng.random(wires.shape) < 0.6)
+    firsts = ((reaches + delays) * is_wired).max(axis=1)
+    starts = np.where(rng.random(tables) < 0.6, firsts, rng.integers(firsts, length))
+    stops = np.where(rng.random(tables) < 0.6, length, rng.integers(starts, length) + 1)
+    votes, shifts = rng.integers(-8, 8, (tables, classes)), rng.integers(8 if tables < 999 else 5, size=tables)
+    patterns, spans = rng.random(wires.shape) < 0.5, np.c_[starts, stops]
+    bank = SlidingTables(np.where(is_wired, wires, UNWIRED), delays, patterns, spans, votes, shifts)
+    exponents, offsets, blank = rng.integers((-3, -99, -9), (9, 99, 9), (channels, 3)).T * (rng.random((3, 1)) < 0.7)
+    inputs = Inputs(Kind.REAL, exponents, offsets, *SAMPLE_RANGE, blank, (channels,), single=True).over_time(length)
+    frontend = SignalFrontend(channels=tuple(f"axis {at}" for at in range(channels)), length=length, hop=hop, rate=rate)
+    head = ClassHead(rng.integers(2 ** rng.uniform(0, 26), size=classes), tuple(range(classes)))
+    return Model(Network(inputs, (compare, bank), head, frontend))
+
+
+def random_signals(count, length, channels, seed=0):
+    """Samples of many sizes. The smallest often meet a constant exactly, and the largest saturate."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice([1, 1, 30, 1000, 40_000], (count, 1, 1))
+    return (sizes * rng.normal(size=(count, length, channels))).clip(*SAMPLE_RANGE).astype(np.int16)
+
+
+def _sliding_bits(rng, length, channels, count):
+    sums = np.cumsum(rng.random(count) < 0.5)
+    sums -= sums[0]
+    size = sums[-1] + 1
+    sources, orders = rng.integers(channels, size=size), rng.integers(min(4, length), size=size)
+    subtrahends = np.where((orders == 1) & (rng.random(size) < 0.4), rng.integers(channels, size=size), sources)
+    lags = ((length - 1) // orders.clip(1) + 1) ** rng.random(size) // 1 * (rng.random(size) < 0.9)
+    widths = np.minimum((length - orders * lags + 1) ** rng.random(size) // 1, 4096) ** (rng.random(size) < 0.7)
+    shape = orders, lags.astype(int), rng.random(size) < 0.4, widths.astype(int)
+    bits = SlidingBits(length, channels, sources, subtrahends, *shape, sums, np.zeros(count, int))
+    signals = random_signals(8, length, channels, rng)
+    return replace(bits, constants=[rng.choice(bits.running_sum(index, signals).ravel()) for index in sums])

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from lutsmith.lower.mcu.layout import lay_out
+from lutsmith.errors import LutsmithError
+from lutsmith.lower.mcu.layout import plan
+from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.model.interpreter import interpret
 from lutsmith.model.passes import tidy
 from lutsmith.runtime.convert import from_codes
@@ -24,10 +26,10 @@ from lutsmith.targets.verilog.options import VerilogOptions
 from lutsmith.targets.verilog.simulate import run_bench
 
 from support.firmware import shaped_model
-from support.models import random_codes, random_model
+from support.models import random_codes, random_model, random_signals, sliding_model
 from support.tools import need
 
-MODELS = int(os.environ.get("LUTSMITH_TEST_MODELS", "60"))
+MODELS = int(os.environ.get("LUTSMITH_TEST_MODELS", "80"))
 BATCH = 20  # models for each call of the C compiler
 SIMULATED_ROWS = 24
 CIRCUITS = [
@@ -55,6 +57,11 @@ class Case:
 
 
 def draw(seed):
+    if seed % 4 == 2:
+        model = sliding_model(seed)
+        signals = random_signals(30, *model.inputs.shape, seed).reshape(30, -1)
+        codes = np.concatenate([probe_codes(model.network, 40, seed), signals])
+        return Case(seed, model, codes, interpret(model.network, codes))
     if seed % 20 == 7:  # past the sizes at which the C packs its bits and unrolls its loops
         drawn = random_model(seed, ["shared-lut" if seed % 40 == 7 else "lut"], classes=3, tables=260 + seed % 300)
     elif seed % 10 == 3:  # enough votes for classes to share subtotals
@@ -80,12 +87,32 @@ def check_c(cases, folder):
     subprocess.run(["cc", "-std=c99", "-shared", "-fPIC", "all.c", "-o", "all.so"], cwd=folder, check=True)
     library = ctypes.CDLL(folder / "all.so")
     for case in cases:
-        layout, score = lay_out(case.model.network), library[f"m{case.seed}_score"]
+        slides = case.model.network.slides
+        layout, score = plan(case.model.network), library[f"m{case.seed}_score" + "_window" * slides]
+        if slides:
+            check_pushes(case, library)
         codes, scores = case.codes.astype(layout.input_type), np.zeros(case.scores.shape, layout.score_type)
         case.check("C", scores, [score(row.ctypes, out.ctypes) for row, out in zip(codes, scores, strict=True)])
 
 
+def check_pushes(case, library):
+    """The rows end to end are one stream, whose windows mostly straddle two."""
+    window, name = case.model.frontend, f"m{case.seed}"
+    stream = case.codes.reshape(-1, len(window.channels))[: 12 * max(window.length, window.hop)]
+    state = np.full(ram_bytes(case.model.network), 0xA5, np.uint8)
+    library[f"{name}_reset"](state.ctypes)
+    answers = np.array([library[f"{name}_push"](state.ctypes, step.ctypes) for step in stream])
+    ends = np.arange(window.length, len(stream) + 1, window.hop)
+    windows = np.array([stream[end - window.length : end].ravel() for end in ends])
+    assert np.array_equal(np.flatnonzero(answers >= 0) + 1, ends), case.seed
+    assert np.array_equal(answers[ends - 1], interpret(case.model.network, windows).argmax(axis=1)), case.seed
+
+
 def check_verilog(case, folder):
+    if case.model.network.slides:
+        with pytest.raises(LutsmithError, match=r"sliding compare stage, which Verilog cannot express.*--luts"):
+            Design(case.model.network, VerilogOptions())
+        return
     design = Design(case.model.network, VerilogOptions(prefix=f"m{case.seed}", **CIRCUITS[case.seed % len(CIRCUITS)]))
     for name, text in design.circuit_files().items():
         (folder / name).write_text(text)

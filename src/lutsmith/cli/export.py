@@ -8,6 +8,7 @@ import typer
 
 from lutsmith.cli.options import ModelPath
 from lutsmith.cli.output import Row, command, say, show_table
+from lutsmith.notes import note
 
 Code = StrEnum("Code", "c arduino verilog")
 Architecture = StrEnum("Architecture", "parallel serial")
@@ -52,7 +53,10 @@ def export(
         "minterms": minterms,
     }
     given = {name: getattr(value, "value", value) for name, value in circuit.items() if value is not None}
-    exported = folder.export(load(model), output, to.value, prefix=prefix, **given)
+    loaded = load(model)
+    exported = folder.export(loaded, output, to.value, prefix=prefix, **given)
+    if to == "arduino" and getattr(loaded.frontend, "rate", 1) is None:
+        note("the model was trained without --rate, so the sketch guesses 100 Hz; set its PERIOD_NS")
     for name in exported.kept:
         say(f"kept your {output / name}; delete it and export again to get lutsmith's")
     measure = ("synth", output, "--fpga", "xc7") if to == "verilog" else ("profile", output, "--mcu", "cortex-m0")

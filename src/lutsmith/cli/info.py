@@ -18,11 +18,11 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     import numpy as np
 
     from lutsmith.format.version2 import keys_of
-    from lutsmith.report.usage import pins_by_input
+    from lutsmith.report.usage import named_inputs, pins_by_input
     from lutsmith.runtime.model import load
 
     loaded = load(model)
-    inputs, training, pins = loaded.inputs, loaded.training, pins_by_input(loaded.network).tolist()
+    inputs, training, pins = named_inputs(loaded.network), loaded.training, pins_by_input(loaded.network).tolist()
     recipe = loaded.frontend.recipe() if loaded.frontend else []
     ends = inputs.readings(np.array([inputs.low, inputs.high])).T.tolist()
     columns = [_input(inputs, column, count, ends[column]) for column, count in enumerate(pins)] if inputs.names else []
@@ -30,9 +30,10 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     figures |= {
         "tables": loaded.network.table_count,
         "bits": len(loaded.bits),
-        "inputs": len(inputs),
-        "inputs_read": sum(map(bool, pins)),
-        "shape": inputs.shape,
+        "inputs": len(loaded.inputs),
+        "inputs_read": int(loaded.network.is_read.sum()),
+        "shape": loaded.inputs.shape,
+        "axes": loaded.inputs.axes,
         "columns": columns,
         "labels": loaded.labels,
         "class_counts": training.class_counts,
@@ -47,7 +48,7 @@ def info(model: ModelPath, as_json: Json = False) -> None:
         ),
         *summary,
         ("classes", f"{len(loaded.labels):,}: {_some(loaded.labels)}"),
-        ("inputs", f"{' x '.join(map(str, inputs.shape))}, of which {figures['inputs_read']:,} are read"),
+        ("inputs", f"{' x '.join(map(str, loaded.inputs.shape))}, of which {figures['inputs_read']:,} are read"),
     ]
     if training.class_counts:
         rows.append(("trained on", f"{sum(training.class_counts):,} rows"))

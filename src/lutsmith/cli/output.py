@@ -46,18 +46,20 @@ def command(*words: object) -> str:
     return shlex.join(["lutsmith", *(str(word) for word in words)])
 
 
-def size_figures(model: Model) -> dict[str, int]:
+def size_figures(model: Model) -> dict[str, Any]:
     from lutsmith.lower.fpga.circuit import lut_count
     from lutsmith.lower.mcu.flash import flash_bytes
+    from lutsmith.lower.mcu.ram import ram_bytes
+    from lutsmith.lower.mcu.stream import Stream
 
-    return {
-        "table_bytes": model.network.table_bytes,
-        "flash_bytes": flash_bytes(model.network),
-        "luts": lut_count(model.network),
-    }
+    network = model.network
+    sizes = {"table_bytes": network.table_bytes, "flash_bytes": flash_bytes(network), "ram_bytes": ram_bytes(network)}
+    if network.slides:
+        return sizes | {"luts": None, "step_instructions": round(Stream.of(network).step_instructions)}
+    return sizes | {"luts": lut_count(network)}
 
 
-def size_rows(sizes: dict[str, int], model: Model) -> list[Row]:
+def size_rows(sizes: dict[str, Any], model: Model) -> list[Row]:
     from lutsmith.lower.mcu.flash import converts_floats
     from lutsmith.sizes import format_size
 
@@ -66,7 +68,10 @@ def size_rows(sizes: dict[str, int], model: Model) -> list[Row]:
     return [
         ("table size", format_size(sizes["table_bytes"])),
         ("flash", f"{format_size(sizes['flash_bytes'])} at most on {chip}, for a sketch that starts from {start}"),
-        ("FPGA LUTs", f"about {sizes['luts']:,}"),
+        ("RAM", f"{format_size(sizes['ram_bytes'])} at most"),
+        ("time step", f"about {round(sizes['step_instructions'], -1):,} instructions on average, on a Cortex-M0")
+        if model.network.slides
+        else ("FPGA LUTs", f"about {sizes['luts']:,}"),
     ]
 
 

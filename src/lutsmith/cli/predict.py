@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, ModelPath
+from lutsmith.errors import LutsmithError
 from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
-    from lutsmith.data import Part
     from lutsmith.runtime.model import Model
+    from lutsmith.workflow.predicting import Answers
 
-_SCORES_AT_ONCE = 1 << 21
 # A spreadsheet would run this. A signed number or a lone sign it shows as it is.
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![-+]*\Z|[0-9.]+(?:e[-+]?[0-9]+)?\Z))")
 
@@ -28,6 +28,12 @@ def predict(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
     ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each class's integer score.")] = False,
+    timeline: Annotated[
+        bool, typer.Option("--timeline", help="Recordings: merge windows into runs of one answer.")
+    ] = False,
+    smooth: Annotated[
+        int, typer.Option(metavar="N", min=1, max=255, help="Recordings: give the commonest of the last N answers.")
+    ] = 1,
     header: Header = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
@@ -36,29 +42,29 @@ def predict(
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
     from lutsmith.data import Options, stream_rows
     from lutsmith.runtime.model import load
+    from lutsmith.workflow.predicting import answers
 
     if output is not None:
         check_output(output, "predictions", data, model)
     loaded = load(model)
     parts = stream_rows(loaded, data, Options(header=header, decimal=decimal, encoding=encoding))
+    if timeline and scores:
+        raise LutsmithError("a run of windows has no one set of scores; leave out --scores or --timeline")
+    batches = answers(loaded, parts, smooth, jobs, needs_recordings=timeline)
     with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
-        for text in _lines(loaded, parts, scores, jobs):
+        for text in _runs(loaded, batches) if timeline else _lines(loaded, batches, scores):
             stream.write(text.encode(errors="surrogateescape"))
         stream.flush()
 
 
-def _lines(model: Model, parts: Iterator[Part], with_scores: bool, jobs: int | None) -> Iterator[str]:
+def _lines(model: Model, batches: Iterator[Answers], with_scores: bool) -> Iterator[str]:
     import numpy as np
 
     labels = np.array([_cell(label) for label in model.labels], object)
     shares = np.array([f"{thousandths / 1000:.3f}" for thousandths in range(1001)], object)
-    step = max(1, _SCORES_AT_ONCE // len(labels))
-    batches = (part.take(slice(start, start + step)) for part in parts for start in range(0, len(part), step))
-    for number, batch in enumerate(batches):
-        scores = model.scores(batch.rows, jobs)
-        probabilities = model.network.head.probabilities(scores).max(axis=1)
+    for number, (batch, scores, winners, probabilities) in enumerate(batches):
         columns: dict[str, Any] = {
-            "prediction": labels[scores.argmax(axis=1)],
+            "prediction": labels[winners],
             "probability": shares[np.rint(1000 * probabilities).astype(np.intp)],
         }
         if batch.files is not None:
@@ -71,6 +77,18 @@ def _lines(model: Model, parts: Iterator[Part], with_scores: bool, jobs: int | N
         if number == 0:
             yield ",".join(columns) + "\n"
         yield "\n".join(map(",".join, zip(*columns.values(), strict=True))) + "\n"
+
+
+def _runs(model: Model, batches: Iterator[Answers]) -> Iterator[str]:
+    from lutsmith.workflow.predicting import timelines
+
+    rate = getattr(model.frontend, "rate", None)
+    heading = "prediction,probability,file,start,end" + ",start seconds,end seconds" * bool(rate) + "\n"
+    for file, runs in timelines(model, batches):
+        for start, end, winner, probability in runs:
+            seconds = f",{start / rate:.10g},{end / rate:.10g}" if rate else ""
+            yield f"{heading}{_cell(model.labels[winner])},{probability:.3f},{_cell(file)},{start},{end}{seconds}\n"
+            heading = ""
 
 
 def _cell(value: object) -> str:

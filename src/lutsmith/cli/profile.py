@@ -7,7 +7,7 @@ import typer
 
 from lutsmith.cli.options import Decimal, Encoding, Header, Json
 from lutsmith.cli.output import Row, show
-from lutsmith.cli.verify import CheckedData, Folder, users_rows
+from lutsmith.cli.verify import CheckedData, Folder, users_data
 
 
 def profile(
@@ -25,15 +25,18 @@ def profile(
     from lutsmith.targets.c import profiler
     from lutsmith.targets.folder import open_export
 
-    given = users_rows(open_export(folder).model(), data, Options(header=header, decimal=decimal, encoding=encoding))
-    found = profiler.profile(folder, mcu, given, max_rows=max_rows)
+    options = Options(header=header, decimal=decimal, encoding=encoding)
+    given, recordings = users_data(open_export(folder).model(), data, options)
+    found = profiler.profile(folder, mcu, given, recordings=recordings, max_rows=max_rows)
+    held, slowest = ("the state", "push, which ends a window") if found.pushes else ("your inputs and scores", "row")
+    answered = f"windows of {found.pushes:,} pushes" if found.pushes else "rows"
     caveat = "" if found.unit == "cycles" else " (QEMU counts instructions, not cycles)"
     rows: list[Row] = [
         ("chip", found.mcu),
         ("flash", f"{found.flash_bytes:,} bytes, and {found.float_entry_bytes:,} more if you start from floats"),
         ("in the sketch", f"{found.sketch_bytes:,} bytes of flash, for all that it calls"),
-        ("RAM", f"{found.ram_bytes:,} bytes: {found.stack_bytes:,} of stack, and your inputs and scores"),
-        (found.unit, f"{found.cycles:,} for the slowest row, {found.mean_cycles:,} on average{caveat}"),
-        ("answers", f"equal to the model's on all {found.rows:,} rows"),
+        ("RAM", f"{found.ram_bytes:,} bytes: {found.stack_bytes:,} of stack, and {held}"),
+        (found.unit, f"{found.cycles:,} for the slowest {slowest}, and {found.mean_cycles:,} on average{caveat}"),
+        ("answers", f"equal to the model's on all {found.rows:,} {answered}"),
     ]
     show(asdict(found), as_json, rows)

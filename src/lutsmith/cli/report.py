@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from lutsmith.data import Part
     from lutsmith.report.baselines import Entry
     from lutsmith.report.scores import Score
+    from lutsmith.report.signals import Pattern, Timeline
     from lutsmith.runtime.model import Model
+
+_MOST_TIMELINES = 24
 
 
 class _Scored(NamedTuple):
@@ -58,7 +61,7 @@ def report(
         entries[1:1] = filter(None, [_boosted(loaded, training, scored.test)])
 
     source = f"{scored.score.counted(scored.origin)}, from {Path(data).name or data}"
-    page = render(loaded, model.name, source, entries, scored.warning)
+    page = render(loaded, model.name, source, entries, scored.warning, *_drawings(loaded, scored.test))
     with replacing(output) as stream:
         stream.write(page.encode(errors="replace"))
     figures = scored.score.figures() | size_figures(loaded) | {"scored_on": scored.origin, "report": str(output)}
@@ -93,6 +96,23 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
         return _Scored(recorded, score_origin(evaluation), test, train)
     warning = "The model was trained on these rows, so it will do worse on new ones. Give test data for a fair score."
     return _Scored(scored(model, [part]), "training rows", part, warning=warning)
+
+
+def _drawings(model: Model, part: Part) -> tuple[list[Timeline], list[Pattern]]:
+    import numpy as np
+
+    from lutsmith.model import RecordingFrontend
+    from lutsmith.report.signals import Timeline, strongest_patterns
+    from lutsmith.runtime.convert import to_codes
+    from lutsmith.workflow.predicting import answers, timelines
+
+    patterns = strongest_patterns(model.network, to_codes(model.inputs, part.rows)) if model.network.slides else []
+    if not isinstance(model.frontend, RecordingFrontend) or part.files is None or part.labels is None:
+        return [], patterns
+    labels = dict(zip(part.files, part.labels.tolist(), strict=True))
+    files = set(list(labels)[:: -(-len(labels) // _MOST_TIMELINES)])
+    shown = part.take(np.flatnonzero([file in files for file in part.files]))
+    return [Timeline(file, labels[file], runs) for file, runs in timelines(model, answers(model, [shown]))], patterns
 
 
 def _boosted(model: Model, train: Part | None, test: Part) -> Entry | None:

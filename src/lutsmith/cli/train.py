@@ -23,6 +23,7 @@ _MOST_COLUMNS_LISTED = 40
 class Features(StrEnum):
     mfcc = "mfcc"
     logmel = "logmel"
+    statistics = "statistics"
 
 
 class ClassWeight(StrEnum):
@@ -54,9 +55,10 @@ def train(
     flash: Annotated[
         str | None, _option("SIZE", "Budget for all the C that the sketch calls, conversion from floats included.")
     ] = None,
+    ram: Annotated[str | None, _option("SIZE", "Budget for the inputs or a stream's state, and the stack.")] = None,
     mcu: Annotated[
         str | None,
-        _option("CHIP", "With --flash: count only atmega328p's, cortex-m0's or cortex-m3's code.  [default: fit all]"),
+        _option("CHIP", "Fit the atmega328p, cortex-m0 or cortex-m3, and count only its code.  [default: any of them]"),
     ] = None,
     luts: Annotated[int | None, _option("N", "Budget in Xilinx LUTs for the whole circuit.", min=1)] = None,
     settings: Annotated[
@@ -83,7 +85,11 @@ def train(
     drop: Annotated[list[str] | None, _option("COLUMN", "Leave this column out. Repeatable.")] = None,
     keep: Annotated[
         list[str] | None,
-        _option("COLUMN", "Use a column that would be left out, and its words as they are spelt. Repeatable."),
+        _option(
+            "COLUMN",
+            "Use a column that would be left out, and its words as they are spelt. "
+            "Beside an array of signals, another array. Repeatable.",
+        ),
     ] = None,
     category: Annotated[list[str] | None, _option("COLUMN", "Treat these numbers as categories. Repeatable.")] = None,
     header: Header = None,
@@ -93,11 +99,16 @@ def train(
     colour: Annotated[
         bool | None, typer.Option("--colour/--grey", help="Pictures: keep or drop colour.", show_default=False)
     ] = None,
-    features: Annotated[Features | None, typer.Option(help="Sound: mfcc for words, logmel for machines.")] = None,
-    window: Annotated[int | None, _option("N", "Recordings: samples in a window.  [default: 64]", min=2)] = None,
-    hop: Annotated[
-        int | None, _option("N", "Recordings: samples between windows.  [default: window / 4]", min=1)
+    features: Annotated[
+        Features | None,
+        typer.Option(help="Sound: mfcc for words, logmel for machines. Recordings: statistics, which have Verilog."),
     ] = None,
+    axes: Annotated[
+        str | None, _option("NAMES", "Arrays: a row is time, time,channel, channel,time, y,x or y,x,channel.")
+    ] = None,
+    rate: Annotated[float | None, _option("HZ", "Signals: time steps a second, for the sketch and timelines.")] = None,
+    window: Annotated[int | None, _option("N", "Recordings: samples in a window.  [default: chosen]", min=2)] = None,
+    hop: Annotated[int | None, _option("N", "Recordings: samples between windows.  [default: chosen]", min=1)] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     device: Annotated[Device, typer.Option(help="Where to train. cuda needs the gpu extra.")] = Device.cpu,
@@ -116,6 +127,7 @@ def train(
         model=model,
         table_size=table_size,
         flash=flash,
+        ram=ram,
         mcu=mcu,
         luts=luts,
         set=dict(map(parse_setting, settings or [])),
@@ -138,6 +150,9 @@ def train(
         features=features and features.value,
         window=window,
         hop=hop,
+        axes=axes,
+        rate=rate,
+        say=say,
     )
     dataset = job.dataset
     summary = f"{len(dataset.train):,} rows of {dataset.description}, in {len(dataset.schema.labels):,} classes"

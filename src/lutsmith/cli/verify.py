@@ -37,22 +37,23 @@ def verify(
         str | None,
         typer.Option(metavar="icarus|verilator|yosys", help="What runs Verilog.  [default: the fastest installed]"),
     ] = None,
+    mcu: Annotated[
+        str | None, typer.Option(metavar="atmega328p|cortex-m0|cortex-m3", help="C: also run it on this emulated chip.")
+    ] = None,
     header: Header = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Run exported code and compare it with the model. Succeeds only if the folder equals the model."""
-    from lutsmith.data import Options, read_recordings
+    from lutsmith.data import Options
     from lutsmith.runtime.model import load
     from lutsmith.targets import verifier
 
     loaded = load(model)
     options = Options(header=header, decimal=decimal, encoding=encoding)
-    settings: dict[str, Any] = {} if simulator is None else {"simulator": simulator}
-    given = users_rows(loaded, data, options)
-    if data is not None:
-        settings["recordings"] = read_recordings(loaded, data, options, limit=_MOST_READINGS)
+    settings: dict[str, Any] = {name: value for name, value in (("simulator", simulator), ("mcu", mcu)) if value}
+    given, settings["recordings"] = users_data(loaded, data, options)
     checked = verifier.verify(loaded, folder, given, prove=prove, max_rows=max_rows, **settings)
     origin = f"{checked.data_rows:,} from {data} and {checked.generated_rows:,} " if data else "all "
     rows: list[Row] = [
@@ -65,9 +66,11 @@ def verify(
     show({"rows": checked.rows} | asdict(checked), as_json, rows)
 
 
-def users_rows(model: Model, data: str | None, options: Options) -> Any:
+def users_data(model: Model, data: str | None, options: Options) -> tuple[Any, list[Any]]:
+    """Rows and recordings."""
     if data is None:
-        return None
-    from lutsmith.data import read_rows
+        return None, []
+    from lutsmith.data import read_recordings, read_rows
 
-    return read_rows(model, data, options, limit=_MOST_CELLS // len(model.inputs)).rows
+    rows = read_rows(model, data, options, limit=_MOST_CELLS // len(model.inputs)).rows
+    return rows, read_recordings(model, data, options, limit=_MOST_READINGS)

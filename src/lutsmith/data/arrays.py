@@ -4,7 +4,6 @@ import math
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,10 +17,13 @@ from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
-from lutsmith.model import Array, ImageFrontend, TabularFrontend
-from lutsmith.notes import listed, note
+from lutsmith.model import Array, ImageFrontend, Label, SignalFrontend, TabularFrontend
+from lutsmith.model.axes import axes_of, check_axes
+from lutsmith.notes import counted, listed, note
+from lutsmith.runtime.windows import signal_inputs
 
 _BATCH_BYTES = 1 << 25
+_SIGNAL_ASPECT = 8  # few pictures are this much longer than wide
 _ZIP_HEADER = struct.Struct("<26xHH")  # a member's local header, up to the lengths of its name and extras
 
 
@@ -96,8 +98,15 @@ def holds_arrays(path: Path) -> bool:
     return any(path.glob("*.npy")) if path.is_dir() else path.suffix.lower() in (".npz", ".npy")
 
 
-def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) -> Dataset:
-    options.allow("arrays", "target", "group")
+def array_dataset(arrays: Mapping[str, Array], source: str, options: Options, slides: bool = False) -> Dataset:
+    """A signal's rows are flattened, unless the learner `slides`."""
+    is_signal = "time" in (axes := axes_of(options.axes))
+    if not is_signal:
+        options.allow("arrays without --axes time", "target", "group", "axes")
+    elif slides:
+        options.allow("arrays", "target", "group", "axes", "keep", "rate", "hop")
+    else:
+        options.allow("arrays for tables that do not slide", "target", "group", "axes")
     target = (options.target or "y").lower()
     suffix = "_train" if "x_train" in arrays else ""
     part = _part(arrays, source, suffix, target)
@@ -106,16 +115,75 @@ def array_dataset(arrays: Mapping[str, Array], source: str, options: Options) ->
     if options.group is not None and (key := options.group.lower()) + suffix not in arrays:
         _one_a_row(arrays, source, key, len(part))
     groups = _groups(arrays, source, options.group, suffix, len(part))
-    rows = _channels_last(part.rows, source)
-    shape = rows.shape[1:]
+    check_axes(axes, part.rows.shape)
     settings: dict[str, Any] = {"target": target, "group": options.group}
-    frontend: ImageFrontend | TabularFrontend = TabularFrontend(**settings)
-    if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
-        frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
-    schema = Schema(shape, classes, frontend, _feature_names(arrays, shape, suffix))
+    if is_signal and slides:
+        rows, schema = _signal(arrays, source, suffix, part.rows, classes, options, settings)
+        description = _describe_signal(schema)
+    else:
+        rows = (
+            part.rows.reshape(len(part), -1) if is_signal else part.rows if axes else _channels_last(part.rows, source)
+        )
+        shape = rows.shape[1:]
+        frontend: ImageFrontend | TabularFrontend = TabularFrontend(**settings)
+        if part.rows.dtype == np.uint8 and len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
+            frontend = ImageFrontend(height=shape[0], width=shape[1], colour=shape[2:] == (3,), **settings)
+        schema = Schema(shape, classes, frontend, _feature_names(arrays, shape, suffix))
+        description = " x ".join(map(str, shape)) + " values"
+        if not axes and len(shape) == 2 and max(shape) >= _SIGNAL_ASPECT * min(shape):
+            order = "time,channel" if shape[0] > shape[1] else "channel,time"
+            note(f"each row of {source} is read as a picture; if it is a signal, give --axes {order}")
     has_test = "x_test" in arrays and f"{target}_test" in arrays
     test = array_part(arrays, source, schema, options, labelled=True) if has_test else None
-    return Dataset(Part(rows, part.labels, groups), test, schema, " x ".join(map(str, shape)) + " values")
+    return Dataset(Part(rows, part.labels, groups), test, schema, description)
+
+
+def _signal(
+    arrays: Mapping[str, Array],
+    source: str,
+    suffix: str,
+    rows: Array,
+    classes: tuple[Label, ...],
+    options: Options,
+    settings: dict[str, Any],
+) -> tuple[Array, Schema]:
+    """The arrays that `--keep` names are still columns."""
+    axes, stills = "time,channel" if options.axes == "time" else options.axes, tuple(map(str.lower, options.keep))
+    if {"x", settings["target"]} & set(stills):
+        raise LutsmithError("--keep names further inputs, not the rows or their labels; leave those out")
+    channels, length = np.atleast_3d(rows).shape[1:][:: 1 if axes == "channel,time" else -1]
+    names = np.asarray(arrays.get("channel_names", ())).astype(str).ravel().tolist()
+    names = names if len(set(names)) == len(names) == channels else [f"x{at}" for at in range(channels)]
+    for name in stills:
+        width = _array(arrays, source, name + suffix)[:1].size
+        names += [name] if width == 1 else [f"{name} {at}" for at in range(width)]
+    rows = _with_stills(np.atleast_3d(rows), arrays, source, suffix, stills, axes)
+    signal_inputs(rows[:1], axes == "channel,time")  # which refuses a shape past the limits
+    hop, rate = options.hop or length, options.rate and float(options.rate)
+    frontend = SignalFrontend(channels=tuple(names), length=length, hop=hop, rate=rate, stills=stills, **settings)
+    return rows, Schema(rows.shape[1:], classes, frontend, axes=axes)
+
+
+def _describe_signal(schema: Schema) -> str:
+    length, channels = schema.shape[:: -1 if schema.axes == "channel,time" else 1]
+    return f"{length:,} time steps of {counted(channels, 'channel')}"
+
+
+def _with_stills(
+    rows: Array, arrays: Mapping[str, Array], source: str, suffix: str, stills: tuple[str, ...], axes: str | None
+) -> Array:
+    """A still column is a channel that stays the same all through a row."""
+    if not stills:
+        return rows
+    if axes == "channel,time":
+        return _with_stills(rows.swapaxes(1, 2), arrays, source, suffix, stills, None).swapaxes(1, 2)
+    channels = [np.atleast_3d(rows)]
+    for name in stills:
+        values = _array(arrays, source, name + suffix)
+        if values.dtype.kind not in "biuf" or values.shape[:1] != rows.shape[:1] or values.ndim > 2:
+            raise LutsmithError(f"array {name + suffix!r} of {source} must have numbers for each of {len(rows):,} rows")
+        channels.append(values.reshape(len(rows), 1, -1).repeat(rows.shape[1], axis=1))
+    return np.concatenate(channels, axis=2)
 
 
 def array_part(
@@ -127,19 +195,26 @@ def array_part(
     stored = ((schema.frontend and schema.frontend.target) or "y").lower()
     target = (options.target or (stored if stored + suffix in arrays else "y")).lower()
     part = _part(arrays, source, suffix, target if labelled else None)
-    part = replace(part, rows=_by_name(part.rows, _feature_names(arrays, part.rows.shape[1:], suffix), schema, source))
-    shape = part.rows.shape[1:]
+    if isinstance(schema.frontend, SignalFrontend):
+        rows = _with_stills(part.rows, arrays, source, suffix, schema.frontend.stills, schema.axes)
+    else:
+        rows = _by_name(part.rows, _feature_names(arrays, part.rows.shape[1:], suffix), schema, source)
+        _check_rows(rows, source, schema)
+    if part.labels is None:
+        return Part(rows)
+    groups = _groups(arrays, source, getattr(schema.frontend, "group", None), suffix, len(part))
+    return Part(rows, as_known(part.labels, schema.labels), groups)
+
+
+def _check_rows(rows: Array, source: str, schema: Schema) -> None:
+    shape = rows.shape[1:]
     sides = [[side for side in sizes if side != 1] for sizes in (shape, schema.shape)]
     if math.prod(shape) != math.prod(schema.shape) or (min(map(len, sides)) > 1 and sides[0] != sides[1]):
         raise LutsmithError(f"each row of {source} has shape {shape}, but the model reads {schema.shape}")
-    if isinstance(schema.frontend, ImageFrontend) and part.rows.dtype.kind == "f":
-        sample = part.rows[:1000]
+    if isinstance(schema.frontend, ImageFrontend) and rows.dtype.kind == "f":
+        sample = rows[:1000]
         if sample.max() <= 1 and (sample != np.rint(sample)).any():
             raise LutsmithError(f"the pixels of {source} end at 1, but the model reads 0 to 255; scale them")
-    if part.labels is None:
-        return part
-    groups = _groups(arrays, source, getattr(schema.frontend, "group", None), suffix, len(part))
-    return Part(part.rows, as_known(part.labels, schema.labels), groups)
 
 
 def in_batches(part: Part) -> Iterator[Part]:

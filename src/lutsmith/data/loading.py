@@ -29,9 +29,11 @@ from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import known_names, tabular_parts
 from lutsmith.data.tabular.training import tabular_dataset
 from lutsmith.errors import LutsmithError
-from lutsmith.model import Array, ImageFrontend, WindowFrontend
+from lutsmith.model import Array, ImageFrontend, RecordingFrontend
+from lutsmith.model.axes import axes_of
 from lutsmith.notes import counted, note
 from lutsmith.runtime.model import Model
+from lutsmith.runtime.windows import as_numbers, stacked
 from lutsmith.splits.groups import find_groups
 
 _DEFAULTS = Options()
@@ -42,18 +44,26 @@ def load_dataset(data: Any, options: Options = _DEFAULTS, test: Any = None) -> D
 
     The test part is `test` if that is given, or else the data's own, or else `None`.
     """
-    data, test = _held(data), _held(test)
+    return completed(read_dataset(data, options, test), options, test)
+
+
+def read_dataset(data: Any, options: Options, test: Any, slides: bool = False) -> Dataset:
+    """The first half of `load_dataset`, after which recordings may be cut anew. `slides` is true of the learner."""
     if isinstance(test, str | os.PathLike):
         _is_name(test)  # a mistyped path should not wait for the training data to be read
-    dataset = _training_data(data, options)
+    return _training_data(_held(data, options.axes), options, slides)
+
+
+def completed(dataset: Dataset, options: Options, test: Any) -> Dataset:
+    """With its test part and its groups."""
     if test is not None:
-        tested = Part.join(list(_parts(dataset.schema, test, options.of_text, labelled=True)))
-        dataset = replace(dataset, test=tested, is_published=False)
+        parts = _parts(dataset.schema, _held(test, options.axes), options.of_text, labelled=True)
+        dataset = replace(dataset, test=Part.join(list(parts)), is_published=False)
     if dataset.test is not None and dataset.test.labels is not None:
         unknown = UnknownLabels(dataset.schema.labels)
         unknown.indices(dataset.test.labels)
         unknown.check("the test data")
-    return dataset if dataset.is_published else _with_groups(dataset)
+    return dataset if dataset.is_published else with_groups(dataset)
 
 
 def stream_rows(model: Model, data: Any, options: Options = _DEFAULTS, *, labelled: bool = False) -> Iterator[Part]:
@@ -83,13 +93,13 @@ def read_training_rows(model: Model, data: Any, options: Options = _DEFAULTS) ->
 
 def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, limit: int) -> list[Array]:
     """For a model of sensor windows: up to about `limit` readings, as they are in the files, gaps included."""
-    if not isinstance(model.frontend, WindowFrontend) or _is_name(data) or holds_arrays(Path(data)):
+    if not isinstance(model.frontend, RecordingFrontend) or _is_name(data) or holds_arrays(Path(data)):
         return []
     with files_in(Path(data)) as files:
         return recorded_readings(files, Path(data), model.frontend, options, limit)
 
 
-def _with_groups(dataset: Dataset) -> Dataset:
+def with_groups(dataset: Dataset) -> Dataset:
     """With every training row that belongs with others in their group."""
     train, test, frontend = dataset.train, dataset.test, dataset.schema.frontend
     assert train.labels is not None
@@ -103,12 +113,15 @@ def _with_groups(dataset: Dataset) -> Dataset:
     return replace(dataset, train=replace(train, groups=groups))
 
 
-def _held(data: Any) -> Any:
+def _held(data: Any, axes: str | None = None) -> Any:
     """Data that is in memory, as a data frame or as arrays by name. Anything else is a path, or nothing."""
     if data is None or isinstance(data, str | os.PathLike):
         return data
     if isinstance(data, tuple) and len(data) == 2:
-        rows, labels = as_rows(data[0]), np.asarray(data[1])
+        rows: Any = data[0]
+        labels = np.asarray(data[1])
+        is_signal = "time" in axes_of(axes)
+        rows = as_numbers(as_rows(stacked(rows, -(axes == "channel,time")))) if is_signal else as_rows(rows)
         if not is_frame(rows):
             is_text = labels.dtype == object and all(isinstance(label, str) for label in labels.flat)
             return {"x": np.asarray(rows), "y": labels.astype(str) if is_text else labels}
@@ -141,23 +154,23 @@ def _named(name: Any) -> Dataset:
     return replace(load_named(str(name).lower()), is_published=True)
 
 
-def _training_data(data: Any, options: Options) -> Dataset:
+def _training_data(data: Any, options: Options, slides: bool) -> Dataset:
     if is_frame(data):
         return tabular_dataset(formats.frame_tabular(data), options)
     if isinstance(data, dict):
-        return array_dataset(data, "the data", options)
+        return array_dataset(data, "the data", options, slides)
     if _is_name(data):
         options.allow("a named data set")
         return _named(data)
     path = Path(data)
     if holds_arrays(path):
-        return array_dataset(Arrays(path), str(path), options)
+        return array_dataset(Arrays(path), str(path), options, slides)
     if formats.holds_parquet_parts(path):
         return tabular_dataset(formats.parquet_parts(path), options)
     with _contents(path) as (files, tabular):
         if tabular is not None:
             return tabular_dataset(formats.open_tabular(tabular, options), options)
-        return folder_dataset(files, path, options)
+        return folder_dataset(files, path, options, slides)
 
 
 def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training: bool = False) -> Iterator[Part]:
@@ -169,7 +182,7 @@ def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training
         dataset = _named(data)
         part: Any = dataset.train if training else dataset.test
         yield from in_batches(array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled))
-    elif formats.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, WindowFrontend):
+    elif formats.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, RecordingFrontend):
         yield from () if training else tabular_parts(formats.parquet_parts(Path(data)), schema, options, labelled)
     elif holds_arrays(Path(data)):
         arrays = Arrays(Path(data))
@@ -187,7 +200,7 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
             height, width, channels = schema.picture  # a model of pictures, trained from Python
             schema = replace(schema, frontend=ImageFrontend(height=height, width=width, colour=channels == 3))
         # Tabular data is a recording to a model of windows, and rows of values to any other.
-        if reads_files(schema) and (file is None or isinstance(schema.frontend, WindowFrontend)):
+        if reads_files(schema) and (file is None or isinstance(schema.frontend, RecordingFrontend)):
             yield from folder_parts(files, path, schema, options, labelled, training)
         elif file is None:
             raise LutsmithError(f"the model reads tabular data or an array, and {path} is neither; give one")

@@ -10,15 +10,19 @@ import numpy as np
 
 from lutsmith.columns.frames import is_frame
 from lutsmith.errors import LutsmithError
+from lutsmith.limits import MAX_RATE, MIN_RATE
 from lutsmith.model import Array, Frontend, Label, WindowFrontend
+from lutsmith.model.axes import axes_of
 from lutsmith.runtime.model import Model
 from lutsmith.runtime.scratch import empty_beside, is_mapped
 from lutsmith.splits.folds import held_rows
 
 _COPY_BYTES = 1 << 23
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
+_Features = Literal["mfcc", "logmel", "statistics"]
 _ALLOWED: dict[str, Any] = {"header": bool, "decimal": Literal[".", ","], "size": tuple[_Positive, _Positive]}
-_ALLOWED |= {"colour": bool, "features": Literal["mfcc", "logmel"], "window": _Positive, "hop": _Positive}
+_ALLOWED |= {"colour": bool, "features": _Features, "window": _Positive, "hop": _Positive}
+_ALLOWED |= {"rate": Annotated[float, msgspec.Meta(ge=MIN_RATE, le=MAX_RATE)]}
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,12 @@ class Options:
     decimal: str | None = None  # "." or ","
     size: tuple[int, int] | None = None  # of images: width, height
     colour: bool | None = None
-    features: Literal["mfcc", "logmel"] | None = None
+    features: _Features | None = None
     window: int | None = None
     hop: int | None = None
     encoding: str | None = None
+    axes: str | None = None
+    rate: float | None = None
 
     def __post_init__(self) -> None:
         """Columns may be given by number or one at a time, and the decimal mark by name."""
@@ -48,7 +54,7 @@ class Options:
             plain[name] = tuple(
                 map(str, [columns] if isinstance(columns, str | int) else () if columns is None else columns)
             )
-        vars(self).update(plain)
+        vars(self).update(plain | {"axes": ",".join(axes_of(self.axes)) or None})
         for name, allowed in _ALLOWED.items():
             try:
                 msgspec.convert(value := getattr(self, name), allowed | None)
@@ -111,12 +117,14 @@ class Schema:
     units: Mapping[int, str] = field(default_factory=dict)
     missing_words: tuple[str, ...] = ()
     picture: tuple[int, int, int] | None = None
+    axes: str | None = None  # as the estimator is told them
 
     @classmethod
     def of(cls, model: Model) -> Schema:
         inputs = model.inputs
         text = inputs.names, inputs.categories, inputs.ignored, inputs.units, inputs.missing_words
-        return cls(inputs.shape, model.labels, model.frontend, *text, inputs.picture)
+        axes = ("channel,time" if inputs.channels_first else "time,channel") if inputs.is_signal else None
+        return cls(inputs.row_shape, model.labels, model.frontend, *text, inputs.picture, axes)
 
 
 class Decision(NamedTuple):
@@ -135,6 +143,8 @@ class Dataset:
     description: str  # of one row
     decisions: tuple[Decision, ...] = ()
     is_published: bool = False  # whether its test part is one that others report on, and so is kept whole
+    # For sliding tables, the training and the test part before they were cut. Each row is `[time, channels]`.
+    recordings: tuple[Part, Part | None] | None = None
 
     def attach(self, model: Model) -> Model:
         """A model trained on these rows, made able to read more files like theirs."""

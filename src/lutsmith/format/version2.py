@@ -22,6 +22,9 @@ from lutsmith.model import (
     LutBank,
     MintermBank,
     Network,
+    SignalFrontend,
+    SlidingBits,
+    SlidingTables,
     Stage,
     TabularFrontend,
     Training,
@@ -53,6 +56,7 @@ class _Inputs(_Part):
     arrays = ("kinds", "exponents", "offsets", "low", "high", "blank", "single", "centres", "gains", "precisions")
     shape: _Shape
     axes: _Names
+    channels_first: bool
     names: _Names | None
     categories: dict[int, _Names]
     ignored: _Names
@@ -77,6 +81,17 @@ class _Filters(_Kind, tag="filter"):
 class _Minterms(_Kind, tag="minterm"):
     makes, arrays = MintermBank, ("wires", "starts", "minterms", "entries")
     signed: bool
+
+
+class _SlidingCompare(_Kind, tag="sliding compare"):
+    makes = SlidingBits
+    arrays = ("sources", "subtrahends", "orders", "lags", "rectified", "widths", "sums", "constants")
+    length: int
+    channels: int
+
+
+class _Sliding(_Kind, tag="sliding"):
+    makes, arrays = SlidingTables, ("wires", "delays", "patterns", "spans", "votes", "shifts")
 
 
 class _ClassHead(_Kind, tag="class"):
@@ -121,14 +136,23 @@ class _Audio(_Frontend, tag="audio"):
     trim_db: int
 
 
-class _Window(_Frontend, tag="window"):
-    makes = WindowFrontend
+class _Recording(_Frontend):
     channels: _Names
-    exponents: tuple[int, ...]
-    offsets: tuple[int, ...]
     length: int
     hop: int
+    rate: float | None
     columns: _Names
+
+
+class _Signal(_Recording, tag="signal"):
+    makes = SignalFrontend
+    stills: _Names
+
+
+class _Window(_Recording, tag="window"):
+    makes = WindowFrontend
+    exponents: tuple[int, ...]
+    offsets: tuple[int, ...]
     single: tuple[bool, ...]
     blank: tuple[int, ...]
 
@@ -160,10 +184,11 @@ class _Firmware(_Part):
     floats: bool
     labels: bool
     flash: _Count | None
+    ram: _Count | None
 
 
-_AnyStage = _Compare | _Luts | _Filters | _Minterms
-_AnyFrontend = _Tabular | _Image | _Audio | _Window
+_AnyStage = _Compare | _Luts | _Filters | _Minterms | _SlidingCompare | _Sliding
+_AnyFrontend = _Tabular | _Image | _Audio | _Signal | _Window
 _PARTS: tuple[type[_Part], ...] = (_Inputs, _ClassHead, _Evaluation, _Training, _Firmware, *get_args(_AnyFrontend))
 _KEYS = {part.makes: part for part in _PARTS}
 _STAGES = Lowerings("a model file", {part.makes: part for part in get_args(_AnyStage)})

@@ -225,6 +225,19 @@ def absolute(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def count_ones(typing: Any, vector: Any) -> Any:
+    name = f"llvm.ctpop.{_suffix(vector)}"
+    return vector(vector), lambda context, builder, _, given: _call(builder, name, given[0].type, [given[0]])
+
+
+@intrinsic
+def bits_of(typing: Any, floats: Any) -> Any:
+    """The lanes' bits, as integers."""
+    result = Vector(types.Integer.from_bitwidth(floats.dtype.bitwidth), floats.lanes)
+    return result(floats), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(result))
+
+
+@intrinsic
 def lowest_bit(typing: Any, mask: Any) -> Any:
     """The position of the lowest set bit of an integer that is not zero."""
     return mask(mask), lambda context, builder, _, given: builder.cttz(given[0], cgutils.true_bit)

@@ -51,6 +51,10 @@ def make_estimator(
 def configured(estimator: Any, name: str, settings: dict[str, Any]) -> Any:
     """The estimator with these settings, once they are checked."""
     known = estimator.get_params()
+    for budget in sorted(settings.keys() & {"ram", "mcu"} - known.keys()):
+        raise LutsmithError(
+            f"the {name} model cannot train to a chip's budget; leave out --{budget}, or use --model lut"
+        )
     for setting in sorted(settings.keys() - known):
         hint = get_close_matches(setting, known, 1)
         remedy = f"did you mean {hint[0]!r}?" if hint else f"it has {', '.join(known)}"

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lutsmith.limits import MAX_FEATURES
+from lutsmith.limits import MAX_FEATURES, MAX_RATE, MIN_RATE
 from lutsmith.model.arrays import require
 from lutsmith.model.inputs import Inputs, Kind
-from lutsmith.model.stages.window_statistics import SAMPLE_RANGE, WINDOW_FEATURES, WindowStatistics
+from lutsmith.model.stages.sliding_bits import SAMPLE_RANGE, check_window
+from lutsmith.model.stages.window_statistics import WINDOW_FEATURES, WindowStatistics
 
 POWER_FLOOR = 1e-10  # keeps the logarithm of digital silence finite
 NOISE_FLOOR = 1e-4  # of the loudest band: a quiet room and a noisy one then give similar MFCCs
@@ -135,25 +136,56 @@ class AudioFrontend(_Frontend):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WindowFrontend(_Frontend):
-    """A row is the `WINDOW_FEATURES` of each channel over one window of a sensor recording."""
+class RecordingFrontend(_Frontend):
+    """A row is made from one window of a sensor recording."""
 
     channels: tuple[str, ...]
-    exponents: tuple[int, ...]
-    offsets: tuple[int, ...]
     length: int
     hop: int
+    rate: float | None = None  # samples a second
     columns: tuple[str, ...] = ()  # as in `TabularFrontend`
+
+    def __post_init__(self) -> None:
+        check_window(self.length, len(self.channels))
+        require(len(set(self.channels)) == len(self.channels), "each channel needs a name of its own")
+        require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
+        require(self.rate is None or MIN_RATE <= self.rate <= MAX_RATE, "the sample rate is impossible")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalFrontend(RecordingFrontend):
+    """A row is the window's readings themselves."""
+
+    stills: tuple[str, ...] = ()  # arrays with a few values for each row, which fill the last channels
+
+    @property
+    def row_size(self) -> int:
+        return self.length * len(self.channels)
+
+    def recipe(self) -> list[str]:
+        return [
+            "A missing reading repeats the channel's sample before it.",
+            f"A window is {self.length} time steps; one starts every {self.hop}.",
+            *([f"There are {self.rate:g} time steps a second."] if self.rate else []),
+            "A series that is shorter than one window goes on with its last time step until it fills one.",
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowFrontend(RecordingFrontend):
+    """A row is the `WINDOW_FEATURES` of each channel."""
+
+    exponents: tuple[int, ...]
+    offsets: tuple[int, ...]
     single: tuple[bool, ...] = ()  # as in `Inputs`; empty if no channel is
     # Each channel's sample until it has had a reading. If empty, Python looks ahead to the first, and C has 0.
     blank: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        count = self.statistics.channels
-        require(len(set(self.channels)) == count, "each channel needs a name of its own")
+        super().__post_init__()
+        count = len(self.channels)
         require(len(self.exponents) == len(self.offsets) == count, "each channel needs a scale and an offset")
         require(not self.sample_inputs().optional.any(), "a channel's first sample does not fit 16 bits")
-        require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
 
     def sample_inputs(self) -> Inputs:
         """A reading becomes a sample by the rule that makes it a code."""
@@ -193,4 +225,4 @@ class WindowFrontend(_Frontend):
 
 
 # `recipe()` gives the exact steps from a file to a row, one a line. It is ASCII and holds no user's text.
-Frontend = TabularFrontend | ImageFrontend | AudioFrontend | WindowFrontend
+Frontend = TabularFrontend | ImageFrontend | AudioFrontend | SignalFrontend | WindowFrontend

@@ -33,13 +33,6 @@ def compand(values: Array, precisions: Array) -> Array:
     return np.rint(np.ldexp(values, -octaves)) + np.sign(values) * np.ldexp(octaves, precisions)
 
 
-def usual_axes(shape: tuple[int, ...]) -> tuple[str, ...]:
-    """The axes of an array's row when nobody has named them. Two or three make a picture."""
-    if len(shape) == 3:
-        return ("channel", "y", "x") if shape[0] == 1 else ("y", "x", "channel")
-    return {1: ("column",), 2: ("y", "x")}.get(len(shape)) or tuple(f"axis {at}" for at in range(len(shape)))
-
-
 class Kind(IntEnum):
     INTEGER = 0
     REAL = 1
@@ -71,6 +64,7 @@ class Inputs:
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()  # named columns of the training data that the model does not read
     axes: tuple[str, ...] = ("column",)  # a name for each of the row's axes
+    channels_first: bool = False  # whether users give a signal as [channel, time]; its codes never lie so
     # How text becomes a number.
     units: Mapping[int, str] = field(default_factory=dict)  # for columns that were written like `12 mm`
     missing_words: tuple[str, ...] = ()  # such as `ERR`, which stood among the numbers in training
@@ -83,6 +77,7 @@ class Inputs:
     def __post_init__(self) -> None:
         require(self.shape and min(self.shape) > 0, "a model needs at least one input")
         require(len(set(self.axes)) == len(self.axes) == len(self.shape), "each axis needs a name of its own")
+        require(self.is_signal or not self.channels_first, "only a signal has its channels first")
         count = len(self)
         require(count <= MAX_FEATURES, f"a model has at most {MAX_FEATURES:,} inputs")
         for name, dtype in ARRAY_TYPES.items():
@@ -155,6 +150,26 @@ class Inputs:
         return (
             (sides["y"], sides["x"], sides.get("channel", 1)) if order in (["y", "x"], ["y", "x", "channel"]) else None
         )
+
+    @property
+    def is_signal(self) -> bool:
+        """Whether a row is a window of samples. There a missing value repeats the one before it, if there is one."""
+        return self.axes == ("time", "channel")
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        """As users give a row."""
+        return self.shape[::-1] if self.channels_first else self.shape
+
+    @cached_property
+    def time_step(self) -> Inputs:
+        """A signal's first time step, with an input for each channel."""
+        return Inputs(**{name: getattr(self, name)[: self.shape[1]] for name in ARRAY_TYPES}, shape=self.shape[1:])
+
+    def over_time(self, length: int) -> Inputs:
+        """A signal with one of these rows at each time step."""
+        arrays: dict[str, Any] = {name: np.tile(getattr(self, name), length) for name in ARRAY_TYPES}
+        return Inputs(**arrays, shape=(length, len(self)), axes=("time", "channel"))
 
     @cached_property
     def widths(self) -> Array:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from lutsmith.model.arrays import Array, require
-from lutsmith.model.frontend import Frontend, WindowFrontend
+from lutsmith.model.frontend import Frontend, SignalFrontend, WindowFrontend
 from lutsmith.model.heads import ClassHead
-from lutsmith.model.inputs import Inputs
+from lutsmith.model.inputs import ARRAY_TYPES, Inputs
 from lutsmith.model.stages.bank import Bank
 from lutsmith.model.stages.base import Stage, Values, chain
 from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.sliding_bits import SAMPLE_RANGE, SlidingBits
+from lutsmith.model.stages.sliding_tables import SlidingTables
 from lutsmith.model.training import Firmware, Training
 
 
@@ -28,7 +31,10 @@ class Network:
     firmware: Firmware = field(default_factory=Firmware)
 
     def __post_init__(self) -> None:
-        require(sum(isinstance(stage, Bits) for stage in self.stages) == 1, "a model has one compare stage")
+        if self.slides:
+            self._check_sliding()
+        else:
+            require(sum(stage.gives == "bits" for stage in self.stages) == 1, "a model has one compare stage")
         require(all(len(votes) == len(self.head) for votes in self._votes), "a stage votes for other classes")
         require(np.abs(self.score_range()) < 2**30, "scores must stay within 31 bits")
         row_size = self.frontend and self.frontend.row_size
@@ -36,6 +42,31 @@ class Network:
         is_exact = not (self.inputs.single.any() and isinstance(self.frontend, WindowFrontend))
         require(is_exact, "a window's features are whole numbers, which are never rounded to floats")
         self.training.check(len(self.head))
+
+    def _check_sliding(self) -> None:
+        require(list(map(type, self.stages)) == [SlidingBits, SlidingTables], "sliding tables stand alone")
+        inputs, frontend = self.inputs, self.frontend
+        require(inputs.is_signal and isinstance(frontend, SignalFrontend), "sliding tables read a signal")
+        require(inputs.shape[0] == self.signal.length, "the front end cuts another window than the model reads")
+        for name in ARRAY_TYPES:
+            rules = getattr(inputs, name).reshape(inputs.shape)
+            require(rules == rules[0], "a channel is converted in the same way at every time step")
+        is_plain = not (inputs.is_scaled or inputs.is_companded or inputs.categories or inputs.optional.any())
+        require(is_plain and (inputs.low == SAMPLE_RANGE[0]) & (inputs.high == SAMPLE_RANGE[1]), "a sample has 16 bits")
+
+    @property
+    def slides(self) -> bool:
+        return any(isinstance(stage, SlidingBits | SlidingTables) for stage in self.stages)
+
+    @property
+    def sliding(self) -> tuple[SlidingBits, SlidingTables]:
+        """The stages of a network that `slides`."""
+        return cast(tuple[SlidingBits, SlidingTables], self.stages)
+
+    @property
+    def signal(self) -> SignalFrontend:
+        """The front end of a network that `slides`."""
+        return cast(SignalFrontend, self.frontend)
 
     @cached_property
     def _links(self) -> list[tuple[Values, Values]]:
@@ -64,7 +95,7 @@ class Network:
 
     @property
     def bits(self) -> Bits:
-        return next(stage for stage in self.stages if isinstance(stage, Bits))
+        return cast(Bits, next(stage for stage in self.stages if stage.gives == "bits"))
 
     @property
     def banks(self) -> tuple[Bank, ...]:
@@ -72,7 +103,7 @@ class Network:
 
     @property
     def table_count(self) -> int:
-        return sum(len(bank.wires) for bank in self.banks)
+        return sum(len(stage.wires) for stage in self.stages if isinstance(stage, Bank | SlidingTables))
 
     @property
     def table_bytes(self) -> int:

@@ -11,6 +11,8 @@ from lutsmith.model.stages.bank import UNWIRED, Bank
 
 def tidy(network: Network) -> Network:
     """Every clean-up, in an order in which each exposes work for the next."""
+    if network.slides:  # its learner makes nothing to clean up
+        return network
     for clean_up in (merge_equal_bits, fold_constant_bits, simplify_banks, fold_constant_tables, drop_unused_bits):
         network = clean_up(network)
     return network

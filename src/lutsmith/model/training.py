@@ -40,9 +40,11 @@ class Training:
 
 @dataclass(frozen=True)
 class Firmware:
-    """What the model's flash is counted for."""
+    """What the model's flash and RAM are counted for."""
 
     mcu: str | None = None  # or any of them
     floats: bool = True  # whether the sketch starts from floats, and not from integer codes
     labels: bool = True  # whether it prints a label, and not a class's number
-    flash: int | None = None  # the budget that it was trained to
+    # The budgets that it was trained to.
+    flash: int | None = None
+    ram: int | None = None

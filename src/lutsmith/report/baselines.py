@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from lutsmith.model import Array
+from lutsmith.model.stages.window_statistics import WindowStatistics
 from lutsmith.model.training import UNKNOWN
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model
@@ -40,7 +41,7 @@ def majority(model: Model, score: Score) -> Entry:
 def boosted(model: Model, train: Examples, test: Examples) -> Entry:
     score, rows = _fit_and_score(model, train, test)
     sampled = f" of the {len(train.classes):,}" if rows < len(train.classes) else ""
-    return Entry("Boosted trees", score, f"trained on {rows:,}{sampled} training rows")
+    return Entry("Boosted trees", score, _remark(model, f"trained on {rows:,}{sampled} training rows"))
 
 
 def cross_validated(model: Model, examples: Examples, groups: Array | None) -> Entry | None:
@@ -55,13 +56,24 @@ def cross_validated(model: Model, examples: Examples, groups: Array | None) -> E
             Examples(examples.codes[rows], examples.classes[rows]) for rows in (folds != fold, folds == fold)
         )
         score += _fit_and_score(model, train, test)[0]
-    return Entry("Boosted trees", score, f"cross-validated in {_FOLDS} folds of these rows")
+    return Entry("Boosted trees", score, _remark(model, f"cross-validated in {_FOLDS} folds of these rows"))
+
+
+def _statistics(model: Model, codes: Array) -> Array:
+    pieces = np.array_split(codes, -(-codes.size // (1 << 22)))
+    return np.concatenate(list(map(WindowStatistics(*model.inputs.shape).evaluate, pieces)))
+
+
+def _remark(model: Model, remark: str) -> str:
+    return remark + ", as window statistics" * model.network.slides
 
 
 def _fit_and_score(model: Model, train: Examples, test: Examples) -> tuple[Score, int]:
     """The score, and the number of rows trained on."""
     inputs, classes = model.inputs, len(model.labels)
-    breadth = len(inputs) * classes
+    if model.network.slides:  # trees on raw samples would be no yardstick
+        train, test = (Examples(_statistics(model, part.codes), part.classes) for part in (train, test))
+    breadth = train.codes.shape[1] * classes
     usable = np.random.default_rng(0).permutation(np.flatnonzero(train.classes != UNKNOWN))
     rows = usable[: max(2000, min(200_000, _MOST_WORK // breadth))]
     if len(np.unique(train.classes[rows])) < 2:

@@ -12,11 +12,13 @@ from PIL import Image
 
 from lutsmith.lower.fpga.circuit import Circuit
 from lutsmith.lower.mcu.flash import flash_breakdown
+from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.model import Array, AudioFrontend
 from lutsmith.model.training import UNKNOWN
 from lutsmith.report.baselines import Entry
 from lutsmith.report.scores import Score
-from lutsmith.report.usage import pins_by_input
+from lutsmith.report.signals import Pattern, Timeline
+from lutsmith.report.usage import named_inputs, pins_by_input
 from lutsmith.runtime.model import Model
 from lutsmith.sizes import format_size
 
@@ -27,7 +29,15 @@ _MAP_SIDE = 336  # CSS pixels
 _MAP_COLOURS = np.array([(241, 245, 249), (191, 219, 254), (23, 37, 110)])  # unread, least read, most read
 
 
-def render(model: Model, title: str, source: str, entries: Sequence[Entry], warning: str = "") -> str:
+def render(
+    model: Model,
+    title: str,
+    source: str,
+    entries: Sequence[Entry],
+    warning: str = "",
+    timelines: Sequence[Timeline] = (),
+    patterns: Sequence[Pattern] = (),
+) -> str:
     """`entries` are the model's score and then its baselines'. `source` says which rows they are on."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -42,6 +52,7 @@ def render(model: Model, title: str, source: str, entries: Sequence[Entry], warn
         "percent": lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}",
     }
     score, pins = entries[0].score, pins_by_input(model.network)
+    inputs = named_inputs(model.network)
     classes = score.by_class(model.labels)
     if len(classes) > _MOST_ROWS_LISTED:
         classes = sorted((row for row in classes if row["rows"]), key=lambda row: row["recall"])[:_MOST_ROWS_LISTED]
@@ -60,9 +71,14 @@ def render(model: Model, title: str, source: str, entries: Sequence[Entry], warn
         curve=_curve(model.training.losses),
         table_bytes=model.network.table_bytes,
         flash=flash_breakdown(model.network),
-        luts=Circuit(model.network).luts(),
+        ram=ram_bytes(model.network),
+        luts=None if model.network.slides else Circuit(model.network).luts(),
+        timelines=timelines,
+        patterns=patterns,
+        rate=getattr(model.frontend, "rate", None),
+        input_count=len(pins),
         inputs_read=np.count_nonzero(pins),
-        inputs={model.inputs.name(column): int(pins[column]) for column in most_read},
+        inputs={inputs.name(column): int(pins[column]) for column in most_read},
         pixel_map=_pixel_map(model, pins) if model.inputs.picture else None,
         recipe=model.frontend.recipe() if model.frontend else [],
     )

@@ -8,11 +8,12 @@ from lutsmith.columns.cells import find_columns, match, name_key, tidy
 from lutsmith.columns.frames import arrow_column, as_rows, column_names, is_frame
 from lutsmith.errors import LutsmithError
 from lutsmith.jit.compile import read_only
-from lutsmith.model import Array, Inputs
+from lutsmith.model import Array, Inputs, WindowFrontend
 from lutsmith.model.inputs import compand
-from lutsmith.notes import listed
+from lutsmith.notes import listed, note
 from lutsmith.runtime.kernels.quantise import quantise
 from lutsmith.runtime.scratch import empty_beside
+from lutsmith.runtime.windows import as_numbers, lengthened, stacked, without_gaps
 
 _CHUNK_CELLS = 1 << 20
 
@@ -24,6 +25,8 @@ def to_codes(inputs: Inputs, rows: Any) -> Array:
 
 def to_readings(inputs: Inputs, rows: Any) -> Array:
     """Numbers, `[rows, inputs]`, as firmware has them: a category is its code, and a missing value is NaN."""
+    if inputs.is_signal:
+        return without_gaps(_windows(inputs, rows)).reshape(-1, len(inputs))
     rows = as_rows(rows)
     if is_frame(rows):
         return _numbers(inputs, _matched_columns(inputs, rows))
@@ -56,6 +59,8 @@ def from_codes(inputs: Inputs, codes: Array) -> Array:
     """
     values = inputs.readings(codes)
     values[inputs.optional & (codes == inputs.blank)] = np.nan
+    if inputs.channels_first:
+        return values.reshape(-1, *inputs.shape).swapaxes(1, 2)
     if not inputs.categories:
         return values
     cells = values.astype(object)
@@ -74,6 +79,30 @@ def _prepared(inputs: Inputs, readings: Array) -> tuple[Array, Array]:
         values[:, wide] = compand(values[:, wide] * quantisation[0, wide], inputs.precisions[wide])
     quantisation[0, wide], quantisation[-1] = 1, False
     return values, quantisation
+
+
+def to_samples(window: WindowFrontend, readings: Array) -> Array:
+    """16-bit samples for a recording, `[time, channels]`."""
+    return to_codes_of_readings(window.sample_inputs(), without_gaps(readings, looks_ahead=not window.blank))
+
+
+def _windows(inputs: Inputs, rows: Any) -> Array:
+    """Series of any length as `[rows, time, channels]`. The answer for a long one is that for its first window."""
+    length, channels = inputs.shape
+    series = as_numbers(stacked(rows, -inputs.channels_first))
+    if series.ndim == 2 and series.shape[1] == len(inputs):
+        series = series.reshape(-1, *inputs.row_shape)
+    elif series.ndim == 2 and channels == 1:
+        series = np.expand_dims(series, 2 - inputs.channels_first)
+    if series.ndim == 3 and inputs.channels_first:
+        series = series.swapaxes(1, 2)
+    if series.ndim != 3 or series.shape[2] != channels or not series.shape[1]:
+        wanted = f"{channels} channels, time" if inputs.channels_first else f"time, {channels} channels"
+        given = series.swapaxes(1, 2).shape if series.ndim == 3 and inputs.channels_first else series.shape
+        raise LutsmithError(f"expected [rows, {wanted}], not shape {given}; for one series, pass [series]")
+    if longer := np.count_nonzero(~np.isnan(series[:, length:]).all(axis=(1, 2))):
+        note(f"only the first {length:,} time steps are read, and {longer:,} of the series go on past them")
+    return lengthened(series[:, :length], length)
 
 
 def _wrong_width(inputs: Inputs, found: int) -> LutsmithError:

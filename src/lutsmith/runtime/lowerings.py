@@ -6,14 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lutsmith.jit.compile import read_only
 from lutsmith.limits import MAX_PINS, MAX_TERMS
-from lutsmith.model import UNWIRED, Array, Bits, FilterBank, Lowerings, LutBank, MintermBank, Values
+from lutsmith.model import (
+    UNWIRED,
+    Array,
+    Bits,
+    FilterBank,
+    Lowerings,
+    LutBank,
+    MintermBank,
+    SlidingBits,
+    SlidingTables,
+    Values,
+)
 from lutsmith.runtime.kernels.counting import MAX_COUNT
 from lutsmith.runtime.kernels.filters import add_filter_votes, class_masks, hash_taps, hash_tuples, new_addresses
 from lutsmith.runtime.kernels.luts import add_lut_votes
 from lutsmith.runtime.kernels.minterms import add_minterm_votes, find_minterms, index_minterms, read_tuples
 from lutsmith.runtime.kernels.planes import BLOCK, WORDS, block_count, encode
 from lutsmith.runtime.kernels.single_rows import VOTE_LANES
+from lutsmith.runtime.kernels.sliding import LANES, add_sliding_votes, count_tables
 
 
 @dataclass
@@ -24,6 +37,7 @@ class Chunk:
     rows: Array  # of the codes
     scores: Array  # int32[classes, rows padded to blocks]
     planes: Array = field(init=False)
+    sums: tuple[int, Array, Array] = field(init=False)  # see `running_sums`
 
 
 class Step(NamedTuple):
@@ -119,6 +133,42 @@ def _minterms(bank: MintermBank, given: Values) -> Step:
     return Step(run, 12 * len(wires))
 
 
+def running_sums(bits: SlidingBits) -> tuple[int, Array, Array]:
+    """The channels, sums and constants that `count_tables` takes."""
+    plan = bits.sources, bits.steps, bits.orders, bits.rectified, bits.widths, bits.reaches
+    return bits.channels, np.column_stack([*plan, np.bincount(bits.sums).cumsum()]), bits.constants
+
+
+def log_counts(codes: Array, rows: Array, sums: tuple[int, Array, Array], pins: Array, spans: Array) -> Array:
+    """`[tables, rows padded to lanes]`."""
+    logs = np.empty((len(pins), -(-len(rows) // LANES) * LANES), np.int16)
+    count_tables(read_only(codes), read_only(rows), *sums, read_only(pins), read_only(spans), logs)
+    return logs
+
+
+def _sliding_compare(bits: SlidingBits, given: Values) -> Step:
+    """The next step makes the bits a few rows at a time, since a chunk's would not stay in cache."""
+    sums = running_sums(bits)
+    return Step(lambda chunk: setattr(chunk, "sums", sums), 2 * len(given))
+
+
+def _sliding(tables: SlidingTables, given: Values) -> Step:
+    pins, weights = tables.packed_pins(), np.ascontiguousarray(tables.weights.T)
+
+    def run(chunk: Chunk) -> None:
+        add_sliding_votes(log_counts(chunk.codes, chunk.rows, chunk.sums, pins, tables.spans), weights, chunk.scores)
+
+    return Step(run, 2 * len(pins))
+
+
 STEPS = Lowerings[Callable[[Any, Values], Step]](
-    "fast prediction", {Bits: _compare, LutBank: _luts, FilterBank: _filters, MintermBank: _minterms}
+    "fast prediction",
+    {
+        Bits: _compare,
+        LutBank: _luts,
+        FilterBank: _filters,
+        MintermBank: _minterms,
+        SlidingBits: _sliding_compare,
+        SlidingTables: _sliding,
+    },
 )

@@ -19,7 +19,7 @@ class Model:
     network: Network
 
     def __repr__(self) -> str:
-        return f"<Model: {len(self.inputs)} inputs, {self.network.table_count} tables, {len(self.labels)} classes>"
+        return f"<Model: {len(self.inputs)} inputs, {self.table_count} tables, {len(self.labels)} classes>"
 
     def __reduce__(self) -> tuple[type, tuple[Network]]:
         return Model, (self.network,)
@@ -51,6 +51,14 @@ class Model:
     @property
     def training(self) -> Training:
         return self.network.training
+
+    @property
+    def table_count(self) -> int:
+        return self.network.table_count
+
+    @property
+    def table_bytes(self) -> int:
+        return self.network.table_bytes
 
     @cached_property
     def compiled(self) -> CompiledStages:

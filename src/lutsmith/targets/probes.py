@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lutsmith.model import UNWIRED, Array, Network
+from lutsmith.model import SAMPLE_RANGE, UNWIRED, Array, Network
 from lutsmith.runtime.model import Model
 
 _MOST_CELLS = 1 << 22  # very wide models get fewer rows
@@ -15,6 +15,8 @@ def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
     constant and its two neighbours, rows aimed at chosen table entries, and ties."""
     inputs, rng = network.inputs, np.random.default_rng(seed)
     count = min(count, max(64, _MOST_CELLS // len(inputs)))
+    if network.slides:
+        return _signals(network, count, rng).reshape(count, -1)
     ends = np.array([inputs.low, inputs.high, inputs.blank])
     extremes = np.concatenate([ends, np.choose(rng.integers(3, size=(count // 32, len(inputs))), ends)])
     neighbours = _neighbours(network, count // 2, rng)
@@ -22,6 +24,32 @@ def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
     aimed = _aimed(network, rest, rng)
     ties = _ties(network, aimed[: count // 8], rng)
     return np.concatenate([extremes, neighbours, ties, aimed])[:count].astype(inputs.code_type)
+
+
+def _signals(network: Network, count: int, rng: np.random.Generator) -> Array:
+    """Windows of extremes, and waves of the levels and sizes that the bits tell apart.
+
+    Each wave ends with one running sum at a bit's constant or just below it.
+    """
+    bits, (length, channels) = network.sliding[0], network.inputs.shape
+    sizes, is_level = bits.constants / bits.widths[bits.sums], bits.orders[bits.sums] == 0
+    samples = np.empty((count, length, channels))
+    for channel, typical in enumerate(network.inputs.time_step.blank):
+        is_own = bits.sources[bits.sums] == channel
+        levels, swings = np.append(sizes[is_own & is_level], typical), np.append(sizes[is_own & ~is_level], 8)
+        phases = np.cumsum(rng.random((count, length)) * 6 * rng.random((count, 1)) ** 2, axis=1)
+        swing = rng.choice(swings, (count, 1)) * 2 ** rng.uniform(-2, 4, (count, 1))
+        samples[..., channel] = rng.choice(levels, (count, 1)) + swing * np.sin(phases)
+    samples = samples.clip(*SAMPLE_RANGE).astype(np.int64)
+    for window, bit in zip(samples, np.resize(rng.permutation(len(bits)), count), strict=True):
+        index = bits.sums[bit]
+        missing = bits.constants[bit] - rng.integers(2) - bits.running_sum(index, window[None])[0, -1]
+        window[-1, bits.sources[index]] += missing
+    zigzag = np.resize(SAMPLE_RANGE, length)[:, None]
+    extremes = (rng.choice(SAMPLE_RANGE, (length, channels)), zigzag, *SAMPLE_RANGE)
+    for window, extreme in zip(samples[1::2], extremes, strict=False):
+        window[:] = extreme
+    return samples.clip(*SAMPLE_RANGE).astype(np.int16)
 
 
 def _scattered(network: Network, count: int, rng: np.random.Generator) -> Array:

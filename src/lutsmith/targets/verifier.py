@@ -66,6 +66,8 @@ def verify(
     target = find_target(exported.target)
     if prove and target.prove is None:
         raise LutsmithError(f"only Verilog can be proved, and {folder} holds {exported.target} code")
+    if "mcu" in settings and exported.target == "verilog":
+        raise LutsmithError(f"only C runs on a microcontroller, and {folder} holds Verilog; leave out --mcu")
     if not exported.is_of(model):
         raise Mismatch(f"{folder} was exported from another model; export this one")
     fresh = target.emit(model.network, exported.options)
@@ -76,7 +78,7 @@ def verify(
     budget = target.row_budget(model.network, exported.options) if max_rows is None else max_rows
     batches = rows_to_check(model, rows, budget)
     codes = np.concatenate([to_codes(model.inputs, batch) for batch in batches])
-    given = None if rows is None else Given(to_readings(model.inputs, batches[0]), recordings)
+    given = given_data(model, None if rows is None else batches[0], recordings)
     answers = target.run(exported.folder.resolve(), model.network, exported.options, codes, given, **settings)
     check_answers(model, batches, answers)
     if rows is not None and model.inputs.is_scaled:
@@ -90,27 +92,35 @@ def verify(
     return Verification(exported.target, answers.tool, len(codes) - generated, generated, answers.notes, proof)
 
 
+def given_data(model: Model, rows: Any, recordings: Sequence[Array]) -> Given:
+    readings = np.empty((0, len(model.inputs))) if rows is None else to_readings(model.inputs, rows)
+    return Given(readings, [np.asarray(each, np.float64).reshape(len(each), -1) for each in recordings if len(each)])
+
+
 def rows_to_check(model: Model, rows: Any, most: int) -> list[Any]:
     """Batches of at most `most` raw rows: some of `rows`, if given, and then generated ones."""
     if most < 1:
         raise LutsmithError(f"at least one row must be checked, not {most}")
     generated = from_codes(model.inputs, probe_codes(model.network, min(most, _MOST_PROBES)))
-    return [generated] if rows is None else [_spread(as_rows(rows), most), generated]
+    return [generated] if rows is None else [spread_rows(rows, most), generated]
 
 
 def check_answers(model: Model, batches: list[Any], answers: Answers) -> None:
     """Compare answers with the public `scores` and `predict` on the same raw rows."""
-    scores = np.concatenate([model.scores(batch) for batch in batches])
-    labels = np.concatenate([model.predict(batch) for batch in batches])
-    if answers.scores.shape != scores.shape or answers.classes.shape != labels.shape:
-        raise Mismatch(f"{answers.tool} answered {len(answers.classes):,} of {len(labels):,} rows")
-    known = (answers.classes >= 0) & (answers.classes < len(model.labels))
-    same_label = known & (model.network.head.label_array.take(answers.classes, mode="clip") == labels)
-    wrong = np.flatnonzero(~same_label | (answers.scores != scores).any(axis=1))
+    places = {label: at for at, label in enumerate(model.labels)}
+    winners = np.array([places[label] for batch in batches for label in model.predict(batch).tolist()])
+    check_scores(np.concatenate([model.scores(batch) for batch in batches]), answers, winners)
+
+
+def check_scores(scores: Array, answers: Answers, winners: Array | None = None) -> None:
+    winners = scores.argmax(axis=1) if winners is None else winners
+    if answers.scores.shape != scores.shape or answers.classes.shape != winners.shape:
+        raise Mismatch(f"{answers.tool} answered {len(answers.classes):,} of {len(scores):,} rows")
+    wrong = np.flatnonzero((answers.classes != winners) | (answers.scores != scores).any(axis=1))
     if len(wrong):
         row = wrong[0]
         raise Mismatch(
-            f"the exported code differs from the model on {len(wrong):,} of {len(labels):,} rows; "
+            f"the exported code differs from the model on {len(wrong):,} of {len(scores):,} rows; "
             f"delete it and export again\nfirst it gave class {answers.classes[row]} with scores "
             f"{_brief(answers.scores[row])}, where the model gives class {scores[row].argmax()} "
             f"with {_brief(scores[row])}"
@@ -130,9 +140,9 @@ def _brief(scores: Array) -> str:
     return np.array2string(scores, threshold=16, max_line_width=1000)
 
 
-def _spread(rows: Any, most: int) -> Any:
+def spread_rows(rows: Any, most: int) -> Any:
     """At most `most` rows from all over the data, which may be sorted by class."""
-    if len(rows) == 0:
+    if len(rows := as_rows(rows)) == 0:
         raise LutsmithError("the data has no rows; give some, or verify without data")
     step = -(-len(rows) // most)
     return rows.iloc[::step] if is_frame(rows) else rows[::step]

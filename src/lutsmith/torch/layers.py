@@ -15,7 +15,7 @@ from lutsmith.learn.wnn.gradient.trainer import Relaxation
 from lutsmith.learn.wnn.tuples import check_entries, random_hashes, random_tuples, table_count
 from lutsmith.limits import MAX_ENTRIES, MAX_HASHES, MAX_MODEL_BYTES, MAX_TUPLE_SIZE, check_limit
 from lutsmith.model import Bits, ClassHead, FilterBank, Inputs, Label, Network
-from lutsmith.model.inputs import usual_axes
+from lutsmith.model.axes import usual_axes
 from lutsmith.model.passes import tidy
 from lutsmith.runtime.convert import from_codes, to_codes
 from lutsmith.runtime.model import Model

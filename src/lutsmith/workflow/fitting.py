@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,18 @@ from numba.core import event
 from sklearn.base import clone
 
 from lutsmith.data import Dataset, Part
-from lutsmith.lower.mcu.flash import finer_than_floats
+from lutsmith.learn.sliding.budget import STEP_INSTRUCTIONS
+from lutsmith.lower.mcu.flash import finer_than_floats, flash_bytes
+from lutsmith.lower.mcu.stream import Stream
 from lutsmith.model import Array
 from lutsmith.notes import counted, listed, note
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model
+from lutsmith.sizes import parse_size
 from lutsmith.workflow.evaluation import Digest, recorded_score, with_evaluation
 from lutsmith.workflow.resuming import announcing_checkpoints, record_file, recorded, recording
 from lutsmith.workflow.scoring import classes_in, scored
-from lutsmith.workflow.splitting import folds_to_score
+from lutsmith.workflow.splitting import MOST_FOLDS, folds_to_score
 
 Say = Callable[[str], None]
 
@@ -42,14 +46,27 @@ class _FirstRunNotice(event.Listener):
         pass
 
 
+def first_run_notice(say: Say) -> AbstractContextManager[Any]:
+    return event.install_listener("numba:compile", _FirstRunNotice(say))
+
+
 def fit_and_score(
-    estimator: Any, dataset: Dataset, holdout: float | None, seed: int, say: Say, most_folds: int = 5
+    estimator: Any,
+    dataset: Dataset,
+    holdout: float | None,
+    seed: int,
+    say: Say,
+    most_folds: int = MOST_FOLDS,
+    folds: list[Array] | None = None,
 ) -> Model:
     """A model that carries its evaluation: on the test part, or else on rows held out of earlier fits."""
     if "frontend" in estimator.get_params():  # window features take flash, which a budget must allow for
         estimator.set_params(frontend=dataset.schema.frontend)
-    folds = [] if dataset.test is not None else folds_to_score(dataset.train, holdout, seed, most_folds)
-    with announcing_checkpoints(estimator, say), event.install_listener("numba:compile", _FirstRunNotice(say)):
+    if dataset.schema.axes is not None:
+        estimator.set_params(axes=dataset.schema.axes)
+    if folds is None:
+        folds = [] if dataset.test is not None else folds_to_score(dataset.train, holdout, seed, most_folds)
+    with announcing_checkpoints(estimator, say), first_run_notice(say):
         if folds:
             model = _fit_with_held_rows(estimator, dataset, folds, say)
         else:
@@ -118,6 +135,15 @@ def _point_out_limits(model: Model) -> None:
     score = recorded_score(model)
     if score and 0 < score.groups < min(_FEW_GROUPS, score.rows):
         note(f"the score rests on only {counted(score.groups, 'group')}, so it is rough; add subjects or takes")
+    if model.network.slides and (ram := model.network.firmware.ram) is not None and 2 * len(model.inputs) > ram:
+        note(f"a whole window takes {2 * len(model.inputs):,} bytes, which is more than the RAM; use model_push")
+    if model.network.slides and (flash := model.training.settings.get("flash")) is not None:
+        limit = model.training.settings.get("step_instructions", STEP_INSTRUCTIONS)
+        if (
+            flash_bytes(model.network) < 0.75 * parse_size(flash)
+            and Stream.of(model.network).step_instructions > 0.95 * limit
+        ):
+            note(f"time ran out before flash did; for more tables, raise --set step_instructions={limit}")
     if names := finer_than_floats(model.network):
         note(
             f"a float cannot hold {listed(names)} as finely as the data does, so the sketch takes integer codes; "

@@ -11,6 +11,7 @@ from lutsmith.notes import counted, note
 from lutsmith.splits.copies import fingerprints, recurs_anyway
 from lutsmith.splits.folds import assign_folds
 
+MOST_FOLDS = 5
 _USUAL_SHARE = 0.2
 _NEGLIGIBLE_SHARE = 0.01  # of copies among the test rows
 _ENOUGH_TEST_ROWS = 2000  # for an interval of two points either way at worst
@@ -21,6 +22,8 @@ _FEWEST_TEST_GROUPS = 8  # with fewer, the score says more about which were draw
 def without_copied_tests(dataset: Dataset) -> Dataset:
     """Without the test rows that are copies of training rows, and so with no test part if all are."""
     if dataset.test is None or dataset.is_published:
+        return dataset
+    if dataset.schema.axes and dataset.test.rows[0].size != dataset.train.rows[0].size:  # series of other lengths
         return dataset
     rows, tested = (numbers_in(part.rows, dataset.schema) for part in (dataset.train, dataset.test))
     prints, labels = fingerprints(rows), dataset.train.labels
@@ -34,7 +37,7 @@ def without_copied_tests(dataset: Dataset) -> Dataset:
     return replace(dataset, test=test)
 
 
-def folds_to_score(part: Part, share: float | None, seed: int, most: int) -> list[Array]:
+def folds_to_score(part: Part, share: float | None, seed: int, most: int = MOST_FOLDS) -> list[Array]:
     """Masks of the rows to hold out, in turn. There is one, unless it has few groups and no `share` is given."""
     if share == 0:
         return []

@@ -6,13 +6,19 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from lutsmith.data import Dataset, Options, load_dataset
+import numpy as np
+
+from lutsmith.data import Dataset, Options
+from lutsmith.data.loading import completed, read_dataset, with_groups
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike, check_output, is_stream
 from lutsmith.learn.registry import DEFAULT_METHOD, make_estimator
+from lutsmith.model import Array, WindowFrontend
+from lutsmith.notes import listed, note
 from lutsmith.runtime.model import Model
-from lutsmith.workflow.fitting import Say, fit_and_score
-from lutsmith.workflow.splitting import without_copied_tests
+from lutsmith.workflow.fitting import Say, first_run_notice, fit_and_score
+from lutsmith.workflow.splitting import folds_to_score, without_copied_tests
+from lutsmith.workflow.windows import affords_sliding, with_chosen_windows
 
 _MOST_HELD_OUT = 0.9
 
@@ -37,9 +43,10 @@ class Job:
     holdout: float | None
     seed: int
     output: PathLike | None
+    folds: list[Array] | None = None  # the rows to score on, if they had to be set aside early
 
     def run(self, say: Say) -> Model:
-        model = fit_and_score(self.estimator, self.dataset, self.holdout, self.seed, say)
+        model = fit_and_score(self.estimator, self.dataset, self.holdout, self.seed, say, folds=self.folds)
         if self.output is not None:
             model.save(self.output)
         return model
@@ -59,6 +66,7 @@ def prepare(
     seed: int = 0,
     jobs: int | None = None,
     device: str = "cpu",
+    say: Say = lambda message: None,
     **others: Any,
 ) -> Job:
     """Of the `others`, those that are not `Options` of the readers are parameters of the estimator."""
@@ -66,8 +74,10 @@ def prepare(
         check_output(Path(output), "model", *(each for each in (data, test) if isinstance(each, str | os.PathLike)))
     if holdout is not None and not (isinstance(holdout, int | float) and 0 <= holdout <= _MOST_HELD_OUT):
         raise LutsmithError(f"holdout={holdout!r} is not allowed: give a share from 0 to {_MOST_HELD_OUT}")
+    set = dict(set or {})
+    others |= {"axes": set.pop("axes")} if "axes" in set else {}
     options = _options({field.name: others.pop(field.name) for field in fields(Options) if field.name in others})
-    settings = {"verbose": None} | {name: value for name, value in others.items() if value is not None} | (set or {})
+    settings = {"verbose": None} | {name: value for name, value in others.items() if value is not None} | set
     checkpoint = settings.get("checkpoint", True)
     if isinstance(checkpoint, bool) and "checkpoint" in settings:
         settings["checkpoint"] = None
@@ -80,10 +90,35 @@ def prepare(
         estimator.set_params(device=device).check_parameters()
     if checkpoint is True and "checkpoint" in known and output is not None and not is_stream(output):
         estimator.set_params(checkpoint=f"{os.fspath(output)}.checkpoint")
-    dataset = load_dataset(data, options, test)
-    if holdout is not None and dataset.test is not None:
+    dataset = _read(estimator, data, options, test)
+    has_test = test is not None or dataset.test is not None
+    if holdout is not None and has_test:
         raise LutsmithError("there is test data to score on, so --holdout would do nothing; leave it out")
-    return Job(estimator, without_copied_tests(dataset), holdout, seed, output)
+    if dataset.recordings is None:
+        return Job(estimator, without_copied_tests(completed(dataset, options, test)), holdout, seed, output)
+    # The recordings that give the score are set aside before the window is chosen.
+    first = dataset.train if has_test else with_groups(dataset).train
+    held = [] if has_test else folds_to_score(first, holdout, seed)
+    files = [frozenset(np.asarray(first.files)[fold]) for fold in held]
+    with first_run_notice(say):
+        dataset = with_chosen_windows(estimator, dataset, options, files[0] if files else frozenset(), seed, say)
+    dataset = without_copied_tests(completed(dataset, options, test))
+    folds = [np.array([file in fold for file in np.asarray(dataset.train.files)]) for fold in files]
+    return Job(estimator, dataset, holdout, seed, output, None if has_test else folds)
+
+
+def _read(estimator: Any, data: Any, options: Options, test: Any) -> Dataset:
+    """A signal is read for sliding tables, if the estimator and its budget allow them."""
+    can_slide = "axes" in estimator.get_params()
+    fixed = estimator.fixed_settings() if can_slide else []
+    dataset = read_dataset(data, options, test, slides=can_slide and not fixed)
+    if dataset.recordings is not None and not affords_sliding(estimator, dataset):
+        note("the flash budget leaves too little beside the code for sliding tables, so window statistics are used")
+        return read_dataset(data, options, test)
+    is_signal = isinstance(dataset.schema.frontend, WindowFrontend) or "time" in (options.axes or "")
+    if is_signal and fixed and fixed != ["luts"] and options.features is None:
+        note(f"with {listed(fixed)} the tables cannot slide along the signal, which usually costs accuracy")
+    return dataset
 
 
 def _options(given: dict[str, Any]) -> Options:

@@ -1,20 +1,22 @@
 import re
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from lutsmith import export, verify
 from lutsmith.model import Bits, Inputs, LutBank
-from lutsmith.runtime.windows import to_samples
+from lutsmith.runtime.convert import to_samples
 
 from support.firmware import shaped_model, window_model
-from support.models import model_of
+from support.models import changed, model_of, sliding_model
 from support.tools import need
 
 INPUTS = Inputs([1, 2], [4, 0], [320, 0], [0, 0], [255, 2], [120, 3], (2,), ("temp", "soil"), {1: ("dry", "damp")})
 TABLE = LutBank([[0, 1]], [[0, 0, 0, 1]], [[0, 1]])
 SHED = model_of(INPUTS, Bits.on_columns([0, 1], [100, 0], [False, True]), (TABLE,), [0, 0], ("fine", "too dry"))
+STOP = "Serial.flush(); cli(); SMCR = 1; sleep_cpu();"  # which ends the simulation
 IMAGES = shaped_model(1, "shared-lut", columns=200, bits=900, classes=10, tables=300)
 
 
@@ -32,19 +34,13 @@ def test_the_library_has_the_specified_layout_and_verifies(tmp_path):
     assert verify(SHED, tmp_path, max_rows=50).target == "arduino"
 
 
-@pytest.mark.parametrize(
-    ("model", "row"),
-    [(SHED, [27.5, "dry"]), (IMAGES, np.zeros(200)), (window_model(0, 3, 26), None)],
-    ids=["table", "image", "windows"],
-)
-def test_the_example_builds_for_an_uno_and_prints_the_models_label(model, row, tmp_path):
+def printed_by_an_uno(model, tmp_path, edit):
     need("arduino-builder", "simavr")
     library, build = tmp_path / "libraries" / "shed", tmp_path / "build"
     export(model, library, to="arduino", prefix="shed")
     build.mkdir()
     sketch = library / "examples/Classify/Classify.ino"
-    stop = "Serial.flush(); cli(); SMCR = 1; sleep_cpu();"  # which ends the simulation
-    sketch.write_text("#include <avr/sleep.h>\n" + sketch.read_text().replace("delay(1000);", stop))
+    sketch.write_text("#include <avr/sleep.h>\n" + edit(sketch.read_text()))
     places = [
         "-hardware",
         "/usr/share/arduino/hardware",
@@ -65,6 +61,33 @@ def test_the_example_builds_for_an_uno_and_prints_the_models_label(model, row, t
     assert built.returncode == 0 and str(library) not in built.stderr, built.stderr
     simulate = ["simavr", "-m", "atmega328p", "-f", "16000000", build / "Classify.ino.elf"]
     printed = subprocess.run(simulate, capture_output=True, text=True, check=True, timeout=60).stderr
-    if row is None:
-        row = model.frontend.statistics.evaluate(to_samples(model.frontend, np.zeros((26, 3)))[None])[0]
-    assert f"m{model.predict([row])[0]}." in printed  # simavr puts a colour code before a line, and dots after
+    return re.findall(r"m([^\x1b\n]+?)\.\.", printed)  # simavr puts a colour code before a line, and dots after
+
+
+@pytest.mark.parametrize(("model", "row"), [(SHED, [27.5, "dry"]), (IMAGES, np.zeros(200))], ids=["table", "image"])
+def test_the_example_builds_for_an_uno_and_prints_the_models_label(model, row, tmp_path):
+    printed = printed_by_an_uno(model, tmp_path, lambda sketch: sketch.replace("delay(1000);", STOP))
+    assert printed == [str(model.predict([row])[0])]
+
+
+@pytest.mark.parametrize("slides", [True, False])
+def test_a_signals_example_reads_its_sensor_at_the_models_rate(slides, tmp_path):
+    model = sliding_model(3, length=26, channels=3, tables=30) if slides else window_model(0, 3, 26)
+    model = changed(model, frontend=replace(model.frontend, hop=10, rate=104.0))
+    readings = (np.arange(76 * 3) ** 2 % 997 - 498.0).reshape(76, 3)
+    sensor = f"""
+        static float sensor() {{ static long n; const long now = n++; return now * now % 997 - 498; }}
+        static void count() {{ static int steps; if (++steps == 76) {{ Serial.println(millis()); {STOP} }} }}
+    """
+
+    def edit(sketch):
+        sketch = re.sub(r"analogRead\(.*\)", "sensor()", sketch).replace(
+            "shed_state_t state;", sensor + "shed_state_t state;"
+        )
+        return sketch.rstrip().removesuffix("}") + "count(); }"
+
+    *labels, milliseconds = printed_by_an_uno(model, tmp_path, edit)
+    stream = readings if slides else to_samples(model.frontend, readings)
+    windows = np.array([stream[start : start + 26] for start in range(0, 51, 10)])
+    assert labels == list(map(str, model.predict(windows if slides else model.frontend.statistics.evaluate(windows))))
+    assert 0 <= int(milliseconds) - 76_000 / 104 + 2 < 20  # the last push takes some time too

@@ -12,7 +12,7 @@ from lutsmith.model import UNWIRED, AudioFrontend, Bits, Inputs, LutBank, Minter
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import shaped_model, window_model
-from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model
 from support.tools import need
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wcast-qual", "-pedantic", "-Werror"]
@@ -23,6 +23,8 @@ MODELS = {
     "wide codes": lambda: random_model(7, BANK_KINDS, classes=2),
     "unrolled": lambda: random_model(5, ["lut", "shared-lut"], classes=10, tables=600),
     "many bits": lambda: shaped_model(1, "shared-lut", columns=784, bits=3000, classes=10, tables=700),
+    "stream": lambda: sliding_model(3, length=100, hop=25, channels=3, classes=5, tables=40, bits=20),
+    "least stream": lambda: sliding_model(0, length=2, hop=40_000, channels=1, classes=2, tables=1, bits=1),
     "windows": lambda: window_model(0, channels=3),
     "no tables": lambda: changed(random_model(0, classes=2), banks=()),
 }

@@ -27,6 +27,8 @@ def design(files: Sequence[File], options: Options) -> tuple[AudioFrontend, str,
     rates, seconds = zip(*read_each(spread(files, 200), _survey), strict=True)
     # At a higher rate than the lowest, bandwidth would tell the recorders apart.
     rate = max(1000, min(_HIGHEST_RATE, *rates))
+    if options.features == "statistics":
+        raise LutsmithError("--features statistics is for sensor recordings; give mfcc or logmel for sound")
     if (options.features or ("mfcc" if np.median(seconds) <= _LONGEST_WORD_SECONDS else "logmel")) == "mfcc":
         frontend = for_words(rate)
     else:

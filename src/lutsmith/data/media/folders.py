@@ -21,11 +21,19 @@ from lutsmith.data.sources import File, is_collection, read_each, reading, sprea
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.roles import name_words
 from lutsmith.errors import LutsmithError
-from lutsmith.model import Array, AudioFrontend, Frontend, ImageFrontend, WindowFrontend
+from lutsmith.model import (
+    Array,
+    AudioFrontend,
+    Frontend,
+    ImageFrontend,
+    RecordingFrontend,
+    SignalFrontend,
+    WindowFrontend,
+)
 from lutsmith.notes import counted, listed, note
 
 # Each is a module with SUFFIXES, OPTIONS, `design` and `read`.
-_MEDIA = {ImageFrontend: "images", AudioFrontend: "audio", WindowFrontend: "recordings"}
+_MEDIA = {ImageFrontend: "images", AudioFrontend: "audio", WindowFrontend: "recordings", SignalFrontend: "recordings"}
 _TRAIN = ("train", "training")
 _TEST = ("test", "testing", "val", "valid", "validation", "dev")  # the first that exists is the test part
 _FILES_A_BATCH = 1024
@@ -49,7 +57,7 @@ def tabular_files(files: Sequence[File]) -> list[File]:
 
 
 def recorded_readings(
-    files: Sequence[File], source: Path, frontend: WindowFrontend, options: Options, limit: int
+    files: Sequence[File], source: Path, frontend: RecordingFrontend, options: Options, limit: int
 ) -> list[Array]:
     recordings: list[Array] = []
     for file in spread(_usable(files, "recordings", source) if is_collection(source) else files, _FILES_A_BATCH):
@@ -58,7 +66,8 @@ def recorded_readings(
     return recordings
 
 
-def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dataset:
+def folder_dataset(files: Sequence[File], source: Path, options: Options, slides: bool = False) -> Dataset:
+    """If the learner `slides`, a recording's rows are windows of readings, and not their statistics."""
     kind = max(_MEDIA.values(), key=lambda kind: len(_of_kind(files, kind, plain_text=False)))
     kind = kind if _of_kind(files, kind, plain_text=False) else "recordings"
     medium = _medium(kind)
@@ -77,6 +86,8 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
 
     frontend, description, decisions = medium.design(train_files, options)
     frontend = replace(frontend, target=options.target, group=options.group)
+    if slides := slides and kind == "recordings" and options.features is None:
+        frontend = medium.for_sliding(frontend)
     train = read_files(train_files, frontend, options, labels, _groups(train_files, options.group))
     if lost := sorted(set(labels.tolist()) - set(np.unique(train.labels).tolist())):  # type: ignore[arg-type]
         raise LutsmithError(f"no recording of {listed(lost)} fills a window; give a shorter --window")
@@ -90,7 +101,11 @@ def folder_dataset(files: Sequence[File], source: Path, options: Options) -> Dat
     decisions.append(Decision(_origin(options.target), "label", listed(classes, 4)))
     if group_names is not None:
         decisions.append(Decision(_origin(options.group), "group", listed(sorted(set(group_names)), 4)))
-    return Dataset(train, test, schema, description, tuple(decisions))
+    dataset = Dataset(train, test, schema, description, tuple(decisions))
+    if not slides:
+        return dataset
+    dataset = replace(dataset, schema=replace(schema, axes="time,channel"), recordings=(train, test))
+    return medium.cut(dataset, frontend.length, frontend.hop)
 
 
 def folder_parts(
@@ -117,7 +132,9 @@ def folder_parts(
             files[batch], frontend, options, *(None if of is None else of[batch] for of in (labels, groups))
         )
         rows += len(part)
-        if len(part):
+        if isinstance(frontend, SignalFrontend):
+            yield from _medium(kind).window_parts(part, frontend.length, frontend.hop)
+        elif len(part):
             yield part
     if not rows:
         raise LutsmithError(f"no recording in {source} fills a window; give longer ones")
@@ -133,7 +150,7 @@ def read_files(
     """`labels` and `groups` have one entry a file. Windows of one file always share a group."""
     parts = read_each(files, partial(_medium(_MEDIA[type(frontend)]).read, frontend, options=options))
     owners = np.repeat(np.arange(len(files)), list(map(len, parts)))
-    if groups is None and len(owners) > len(set(owners.tolist())):
+    if groups is None and (len(owners) > len(set(owners.tolist())) or isinstance(frontend, SignalFrontend)):
         groups = group_keys([str(file.path) for file in files])
     return replace(
         Part.join(parts),

@@ -1,36 +1,37 @@
-"""Sensor recordings, one file each, cut into windows of integer features."""
+"""Sensor recordings, one file each, cut into windows of readings or of their statistics."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from lutsmith.data.parts import Decision, Options, Part, Schema
+from lutsmith.data.parts import Dataset, Decision, Options, Part, Schema
 from lutsmith.data.sources import File, read_each, spread
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import tabular_parts
 from lutsmith.data.tabular.roles import names_time, read_column
 from lutsmith.data.tabular.training import whole_columns
 from lutsmith.errors import LutsmithError
-from lutsmith.model import Array, TabularFrontend, WindowFrontend
-from lutsmith.model.stages.window_statistics import SAMPLE_RANGE
+from lutsmith.limits import MAX_WINDOW_CELLS, check_limit
+from lutsmith.model import Array, RecordingFrontend, SignalFrontend, TabularFrontend, WindowFrontend
 from lutsmith.notes import listed, note
-from lutsmith.runtime.windows import cut_windows, to_samples
+from lutsmith.runtime.convert import to_samples
+from lutsmith.runtime.windows import cut_windows, fit_samples, lengthened, without_gaps
 
 SUFFIXES = formats.SUFFIXES
-OPTIONS = ("window", "hop", "drop", "keep", "header", "decimal", "encoding")
+OPTIONS = ("window", "hop", "rate", "features", "drop", "keep", "header", "decimal", "encoding")
 
-_USUAL_WINDOW = 64
-_TYPICAL_PEAK = 2**13  # leaves room for readings four times those of training
-_FLOAT_STEPS = 2**28  # past this offset, neighbouring floats are over 16 samples apart
+USUAL_WINDOW = 64
 _SAMPLES_AT_ONCE = 1 << 22
 
 
 def design(files: Sequence[File], options: Options) -> tuple[WindowFrontend, str, list[Decision]]:
     """The first recording says which columns hold numbers, and a sample of the rest which are sensors."""
+    if options.features not in (None, "statistics"):
+        raise LutsmithError(f"--features {options.features} is for sound; leave it out")
     tabular = formats.open_tabular(files[0], options)
     dropped, kept = ({tabular.find(n, f"--{o}") for n in getattr(options, o)} for o in ("drop", "keep"))
     reasons = dict.fromkeys(dropped, "as asked")
@@ -48,41 +49,81 @@ def design(files: Sequence[File], options: Options) -> tuple[WindowFrontend, str
     unlike = {at: why for at in numeric if at not in kept and (why := _not_a_sensor(tabular.names[at], signals[at]))}
     reasons |= unlike if len(unlike) < len(numeric) else {}
 
-    scales = {at: _scale(np.concatenate(signals[at])) for at in numeric if at not in reasons}
-    length = options.window or max(2, min(_USUAL_WINDOW, int(np.quantile(list(map(len, sample)), 0.1))))
-    exponents, offsets, blank = zip(*scales.values(), strict=True)
+    sensors = {tabular.names[at]: np.concatenate(signals[at]) for at in numeric if at not in reasons}
+    scales = fit_samples(list(sensors.values()))
+    length = options.window or max(2, min(USUAL_WINDOW, int(np.quantile(list(map(len, sample)), 0.1))))
     frontend = WindowFrontend(
-        channels=tuple(tabular.names[at] for at in scales),
-        exponents=exponents,
-        offsets=offsets,
-        single=tuple(abs(offset) < _FLOAT_STEPS and abs(exponent) < 100 for exponent, offset, _ in scales.values()),
-        blank=blank,
+        channels=tuple(sensors),
         length=length,
-        hop=options.hop or max(1, length // 4),
-        **written,
+        hop=options.hop or usual_hop(length),
+        rate=options.rate and float(options.rate),
+        **written
+        | {name: tuple(getattr(scales, name).tolist()) for name in ("exponents", "offsets", "single", "blank")},
     )
+    steps = dict(zip(sensors, 2.0**-scales.exponents, strict=True))
     decisions = [
         Decision(name, "left out", reasons[at])
         if at in reasons
-        else Decision(name, "channel", f"in steps of {2.0 ** -scales[at][0]:g}")
+        else Decision(name, "channel", f"in steps of {steps[name]:g}")
         for at, name in enumerate(tabular.names)
     ]
-    description = f"{frontend.row_size} features of a window of {length} samples, one every {frontend.hop}"
-    return frontend, description, decisions
+    return frontend, f"{frontend.row_size} features of {_describe(frontend)}", decisions
 
 
-def read(frontend: WindowFrontend, file: File, options: Options) -> Part:
+def usual_hop(length: int) -> int:
+    return max(1, length // 4)
+
+
+def _describe(frontend: RecordingFrontend) -> str:
+    return f"a window of {frontend.length} samples, one every {frontend.hop}"
+
+
+def for_sliding(frontend: WindowFrontend) -> SignalFrontend:
+    return SignalFrontend(**{field.name: getattr(frontend, field.name) for field in fields(RecordingFrontend)})
+
+
+def read(frontend: WindowFrontend | SignalFrontend, file: File, options: Options) -> Part:
+    """A recording's windows or, for sliding tables, one row that is all of it."""
+    if isinstance(frontend, SignalFrontend):
+        whole = np.empty(1, object)
+        whole[0] = without_gaps(readings(frontend, file, options))
+        return Part(whole)
     samples = to_samples(frontend, readings(frontend, file, options))
     if len(samples) < frontend.length:
         note(f"left out {file.name}: its {len(samples)} samples do not fill a window of {frontend.length}")
         return Part(np.empty((0, frontend.row_size), np.int32), starts=np.empty(0, np.int64))
-    windows = cut_windows(frontend, samples)
+    windows = cut_windows(samples, frontend.length, frontend.hop)
     step = max(1, _SAMPLES_AT_ONCE // windows[0].size)
     rows = [frontend.statistics.evaluate(windows[at : at + step]) for at in range(0, len(windows), step)]
     return Part(np.concatenate(rows), starts=np.arange(len(windows)) * frontend.hop)
 
 
-def readings(frontend: WindowFrontend, file: File, options: Options) -> Array:
+def window_parts(recordings: Part, length: int, hop: int) -> Iterator[Part]:
+    """Whole recordings' windows, a few at a time. They are views."""
+    for at, series in enumerate(recordings.rows):
+        windows = cut_windows(lengthened(series, length), length, hop)
+        step = max(1, _SAMPLES_AT_ONCE // windows[0].size)
+        for first in range(0, len(windows), step):
+            some = windows[first : first + step]
+            known = recordings.take(np.full(len(some), at))
+            yield replace(known, rows=some, starts=(first + np.arange(len(some))) * hop)
+
+
+def cut(dataset: Dataset, length: int, hop: int) -> Dataset:
+    """A data set of recordings, in windows of this size."""
+    assert dataset.recordings is not None and isinstance(dataset.schema.frontend, SignalFrontend)
+    frontend = replace(dataset.schema.frontend, length=length, hop=hop)
+    parts = []
+    for recordings in filter(None, dataset.recordings):
+        cells = sum(1 + max(0, len(series) - length) // hop for series in recordings.rows) * frontend.row_size
+        check_limit(cells, MAX_WINDOW_CELLS, "samples in all the windows", "give a longer --hop, or fewer recordings")
+        parts.append(Part.join(list(window_parts(recordings, length, hop))))
+    schema = replace(dataset.schema, shape=(length, len(frontend.channels)), frontend=frontend)
+    test = parts[1] if len(parts) > 1 else None
+    return replace(dataset, train=parts[0], test=test, schema=schema, description=_describe(frontend))
+
+
+def readings(frontend: RecordingFrontend, file: File, options: Options) -> Array:
     """`[samples, channels]`, with NaN for gaps."""
     found = _readings(frontend.channels, frontend, options, file)
     if np.isnan(found).mean(axis=0).max() > 0.1:
@@ -90,7 +131,7 @@ def readings(frontend: WindowFrontend, file: File, options: Options) -> Array:
     return found
 
 
-def _readings(channels: tuple[str, ...], like: TabularFrontend | WindowFrontend, options: Options, file: File) -> Array:
+def _readings(channels: tuple[str, ...], like: Any, options: Options, file: File) -> Array:
     schema = Schema((len(channels),), (), TabularFrontend(columns=like.columns), channels)
     tabular = formats.open_tabular(file, options, like.columns, like)
     found = Part.join(list(tabular_parts(tabular, schema, options, labelled=False))).rows
@@ -107,20 +148,3 @@ def _not_a_sensor(name: str, signals: list[Array]) -> str:
     if np.mean(steps >= 0 if names_time(name) else steps > 0) > 0.99:
         return "times or sample numbers"
     return ""
-
-
-def _scale(readings: Array) -> tuple[int, int, int]:
-    """The exponent and offset that fit a channel into 16 bits, and a typical sample.
-
-    Whole numbers that fit stay as they are.
-    """
-    finite = np.append(readings[np.isfinite(readings)], [] if np.isfinite(readings).any() else [0.0])
-    low, typical, high = np.quantile(finite, [0.001, 0.5, 0.999], method="nearest").tolist()
-    whole = bool((finite == np.rint(finite)).all())
-    if whole and SAMPLE_RANGE[0] <= low <= high <= SAMPLE_RANGE[1]:
-        return 0, 0, int(typical)
-    centre = (low + high) / 2 if min(abs(low), abs(high)) > high - low else 0.0
-    peak = max(high - centre, centre - low, abs(centre) * 2**-30) or 1.0
-    exponent = max(-800, min(0 if whole else 800, math.floor(math.log2(_TYPICAL_PEAK) - math.log2(peak))))
-    offset = round(math.ldexp(centre, exponent))
-    return exponent, offset, round(math.ldexp(typical, exponent)) - offset

@@ -19,6 +19,7 @@ from lutsmith.learn.base.column_kernels import describe_columns, survey_columns
 from lutsmith.limits import MAX_CATEGORIES
 from lutsmith.model import Array, Inputs, Kind
 from lutsmith.model.arrays import integer_width
+from lutsmith.model.axes import usual_axes
 from lutsmith.model.inputs import (
     MAX_EXPONENT,
     MAX_OFFSET,
@@ -26,7 +27,6 @@ from lutsmith.model.inputs import (
     MAX_SINGLE,
     MAX_SINGLE_EXPONENT,
     compand,
-    usual_axes,
 )
 from lutsmith.notes import listed, note
 

@@ -14,6 +14,7 @@ from lutsmith.learn.lut.state import CELLS, PINS
 from lutsmith.lower.fpga.circuit import lut_count
 from lutsmith.lower.fpga.comparators import Comparators
 from lutsmith.lower.mcu.flash import flash_bytes
+from lutsmith.lower.mcu.ram import ram_bytes, ram_cause
 from lutsmith.model import Array, Bits, Firmware, Frontend, Network
 from lutsmith.model.passes import tidy
 
@@ -56,7 +57,9 @@ class Budget:
         return tidy(replace(ensemble.network(self.examples), frontend=self.frontend, firmware=self.firmware))
 
     def cost(self, ensemble: Ensemble) -> int:
-        return self.measure(self.network(ensemble))
+        """Over the limit if it takes too much RAM."""
+        network, ram = self.network(ensemble), self.firmware.ram
+        return max(self.measure(network), self.limit + 1 if ram is not None and ram_bytes(network) > ram else 0)
 
     @property
     def fewest_tables(self) -> int:
@@ -66,11 +69,13 @@ class Budget:
     def settled(self, candidates: Bits) -> Self:
         """The budget to train to. One that not even the fewest tables, on the cheapest bits, would fit is refused."""
         tables, classes = self.fewest_tables, self.examples.classes
-        if self.predictable:
-            least = -(-tables * self._table_bits // 8)
-        else:
-            cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
-            least = self.cost(_made_up(candidates, cheapest, tables, classes))
+        cheapest = np.argsort(self.bit_prices(candidates), kind="stable")[: PINS * tables]
+        smallest = self.network(_made_up(candidates, cheapest, tables, classes))
+        if (ram := self.firmware.ram) is not None and (need := ram_bytes(smallest) + PINS * tables) > ram:
+            raise LutsmithError(
+                f"RAM of {ram:,} bytes is too small, and the minimum is {need:,}; {ram_cause(smallest)}"
+            )
+        least = -(-tables * self._table_bits // 8) if self.predictable else self.measure(smallest)
         if self.limit < least:
             raise LutsmithError(
                 f"{self.name} of {self.limit:,} {self.unit} is too small for {classes} classes; "
@@ -116,10 +121,10 @@ class FlashBudget(Budget):
         useful = _made_up(candidates, bits, tables, self.examples.classes)
         floats = self.floats
         if floats is None:
-            floats = replace(self, firmware=self._firmware(True)).cost(useful) <= self.limit
+            floats = self.measure(replace(self, firmware=self._firmware(True)).network(useful)) <= self.limit
         budget = replace(self, floats=floats, firmware=self._firmware(floats))
         Budget.settled(budget, candidates)
-        return replace(budget, overhead=budget.cost(useful) - int(tables * self._each))
+        return replace(budget, overhead=self.measure(budget.network(useful)) - int(tables * self._each))
 
     def _firmware(self, floats: bool) -> Firmware:
         return replace(self.firmware, floats=floats, labels=floats)

@@ -25,7 +25,7 @@ def candidate_bits(examples: Examples, sums: bool, rng: np.random.Generator) -> 
     sample = examples.sample_codes()
     tests = equality_bits(inputs, sample)
     never = Bits.on_columns([0], inputs.highest[:1] + 1)  # so that even constant data has a candidate
-    if examples.inputs.picture is not None:
+    if examples.inputs.picture is not None and _shares_levels(inputs, sample, examples.inputs.picture[2]):
         return Bits.join(_image_bits(inputs, sample, examples.inputs.picture, sums, rng), tests, never)
     numeric = np.flatnonzero(inputs.kinds != Kind.CATEGORY)
     levels = int(np.clip(_TABULAR_BITS // max(1, len(numeric)), *_LEVELS))
@@ -38,6 +38,16 @@ def candidate_bits(examples: Examples, sums: bool, rng: np.random.Generator) -> 
     if sums and 2 <= len(numeric) <= _PAIRED_COLUMNS:
         parts.append(_pair_bits(sample, numeric[~inputs.optional[numeric] & (inputs.precisions[numeric] == 0)]))
     return Bits.join(*parts)
+
+
+def _shares_levels(inputs: Inputs, sample: Array, channels: int) -> bool:
+    """Whether one set of thresholds serves every pixel. It does not if the lines are channels of unlike scales."""
+    if inputs.are_bytes:
+        return True
+    values = sample[:: -(-len(sample) // _IMAGE_SAMPLE)].reshape(-1, len(inputs) // channels, channels)
+    low, high = np.quantile(values, [0.02, 0.98], axis=0)
+    widths = (high - low) / np.maximum(1, np.quantile(high, 0.95, axis=0) - np.quantile(low, 0.05, axis=0))
+    return bool(not widths.any() or np.mean(widths[widths > 0] < 1 / _PIXEL_LEVELS) < 0.5)
 
 
 def _thresholds(values: Array, levels: int, highs: Array | None = None) -> tuple[Array, Array]:

@@ -1,12 +1,15 @@
 """The estimator for learned wiring."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
+from lutsmith.columns.frames import as_rows
 from lutsmith.errors import LutsmithError
 from lutsmith.jit.threads import thread_count
 from lutsmith.learn.augment.augmenter import Augmentation
@@ -23,14 +26,23 @@ from lutsmith.learn.lut.final import FinalTraining, Plan
 from lutsmith.learn.lut.trainer import CandidateBits, Hyperparameters
 from lutsmith.learn.lut.tuning import Tuner, first_size, scheduled
 from lutsmith.learn.lut.validation import CrossValidation
+from lutsmith.learn.sliding.budget import STEP_INSTRUCTIONS, SlidingBudget
+from lutsmith.learn.sliding.trainer import Settings, SlidingTrainer
 from lutsmith.limits import MAX_MODEL_BYTES
-from lutsmith.lower.mcu.flash import check_mcu
-from lutsmith.model import Bits, Firmware, Inputs, Network, WindowFrontend
+from lutsmith.lower.mcu.chips import MCUS, check_mcu
+from lutsmith.model import Bits, Firmware, Inputs, Label, Network, SignalFrontend, WindowFrontend
+from lutsmith.model.axes import axes_of, check_axes
+from lutsmith.notes import listed, note
+from lutsmith.runtime.windows import as_numbers, signal_inputs, stacked
 from lutsmith.sizes import parse_size
 
 _FEWEST_TUNING_ROWS = 60  # with fewer, held-out rows say more about chance than about settings
 _MOST_TABLES = 20_000
 _MOST_UNASKED_TABLES = 1024
+_FIXED_SETTINGS = (
+    *("luts", "sharpness", "differences", "categories_first", "sweeps", "batch_size"),
+    *("shift", "slide", "flip", "blend"),
+)
 
 _Strength = Annotated[float, msgspec.Meta(ge=0, le=100)]
 _Rows = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
@@ -40,20 +52,28 @@ _Rows = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 class LUTClassifier(TableClassifier):
     """Six-input lookup tables whose wires, entries and votes are all learned.
 
-    Give at most one budget. With none, the model is the smallest that is within noise of the best on held-out rows.
-    Every other setting is chosen on held-out rows too, unless you fix it.
+    Give at most one of `table_size`, `flash` and `luts`. With none, the model is the smallest that is within noise of
+    the best on held-out rows. Every other setting is chosen on held-out rows too, unless you fix it.
+
+    With `axes` that name time, a row is a window of a signal, and the tables slide along it. Series may differ in
+    length: give a list of them, or pad them with NaN.
 
     Parameters
     ----------
     table_size : bytes of table content, as a number or like "2KiB".
     flash : bytes of all that the exported sketch calls: tables, wires, thresholds, conversion, labels and code.
     floats : whether that sketch starts from floats. By default it does, unless that clearly costs accuracy.
-    mcu : the one chip whose code `flash` counts. By default the model fits each of the chips that `profile` knows.
+    ram : bytes of the inputs or a stream's state, and the stack.
+    mcu : the one chip whose code `flash` counts, and whose flash and RAM the model must fit. By default `flash` holds
+        on each of the chips that `profile` knows.
     luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
+    axes : what a row is: "time", "time,channel", "channel,time", "y,x" or "y,x,channel".
+    step_instructions : for a signal, about the most Cortex-M0 instructions that an average time step may take.
+    penalty : for a signal, the ridge penalty of the teacher that the tables learn from.
     class_weight : "balanced", or a weight for each label.
-    effort : multiplies the number of sweeps of the final training.
+    effort : multiplies the number of sweeps of the final training or, for a signal, of candidate tables.
     sharpness : how far the tables together can move a logit. Low values suit noisy data.
-    augment : whether warps of images and jitter of rows are tried.
+    augment : whether warps of images and signals, and jitter of rows and signals, are tried.
     shift, slide, warp, flip, jitter, blend : give any of these to fix the augmentation. A strength of 1 is usual.
     differences : whether bits may compare two columns.
     categories_first : whether columns of many categories are learned before the rest.
@@ -76,6 +96,10 @@ class LUTClassifier(TableClassifier):
     floats: bool | None = None
     mcu: str | None = None
     luts: Count | None = None
+    ram: str | int | None = None
+    axes: str | Sequence[str] | None = None
+    step_instructions: Count | None = None
+    penalty: Positive | None = None
     class_weight: ClassWeight = None
     effort: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 1.0
     sharpness: Annotated[float, msgspec.Meta(ge=0.01, le=100)] | None = None
@@ -105,7 +129,7 @@ class LUTClassifier(TableClassifier):
         Rows that share a value of `groups` stay together whenever rows are held back for validation.
         """
         with self._all_or_nothing():
-            self._chosen: Plan | None = None
+            self._chosen: Any = None
             return self._fit(X, y, sample_weight, groups)
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -118,9 +142,14 @@ class LUTClassifier(TableClassifier):
         check_device(self.device)
         if self.mcu is not None:
             check_mcu(self.mcu)
-        for name in ("mcu", "floats"):
-            if getattr(self, name) is not None and self.flash is None:
-                raise LutsmithError(f"{name} only says how a flash budget is counted; give flash too")
+        if self.floats is not None and self.flash is None and self.mcu is None:
+            raise LutsmithError("floats only says how a flash budget is counted; give flash too")
+        if self.luts is not None and (self.mcu is not None or self.ram is not None):
+            raise LutsmithError(
+                "luts is a budget for an FPGA, and mcu and ram are for a microcontroller; give one kind"
+            )
+        axes_of(self.axes)
+        self._firmware()
         limits = self._limits()
         if len(limits) > 1:
             raise LutsmithError(f"give one budget, not {' and '.join(kind.name for kind in limits)}")
@@ -129,13 +158,78 @@ class LUTClassifier(TableClassifier):
         given = {Budget: self.table_size, FlashBudget: self.flash, LutBudget: self.luts}
         return {kind: parse_size(limit) for kind, limit in given.items() if limit is not None}
 
+    def _firmware(self) -> Firmware:
+        """A chip's own flash and RAM are limits too."""
+        flash, ram = (None if size is None else parse_size(size) for size in (self.flash, self.ram))
+        if self.mcu is None:
+            return Firmware(flash=flash, ram=ram)
+        chip = MCUS[mcu := check_mcu(self.mcu)]
+        for name, limit, size in (("flash", flash, chip.flash), ("RAM", ram, chip.ram)):
+            if mcu == "atmega328p" and limit is not None and limit > size:  # a Cortex core comes in many sizes
+                raise LutsmithError(f"the {mcu} has {size:,} bytes of {name}, not {limit:,}; give a smaller budget")
+        own_flash = chip.free_flash if self.table_size is None else None
+        return Firmware(mcu, flash=own_flash if flash is None else flash, ram=chip.free_ram if ram is None else ram)
+
+    def fixed_settings(self) -> list[str]:
+        """Those that are given, and that only tables at fixed places have."""
+        given = [name for name in _FIXED_SETTINGS if getattr(self, name) is not None]
+        return given + ["device"] * (self.device != "cpu")
+
+    @property
+    def _slides(self) -> bool:
+        return "time" in axes_of(self.axes) and not self.fixed_settings()
+
+    def _checked_rows(self, X: Any, least: int = 1) -> Any:
+        if "time" in (axes := axes_of(self.axes)):
+            X = as_numbers(as_rows(stacked(X, -(axes[0] == "channel"))))
+        return super()._checked_rows(X, least)
+
+    def _rows_to_predict(self, X: Any) -> Any:
+        check_is_fitted(self, "model_")
+        return X if self.model_.inputs.is_signal else super()._rows_to_predict(X)
+
     def _inputs(self, X: Any) -> Inputs:
-        """Converting a window's features would take more flash than many tables do."""
+        check_axes(axes := axes_of(self.axes), X.shape)
+        if self._slides:
+            return signal_inputs(X, channels_first=axes[0] == "channel")
+        for name in ("step_instructions", "penalty"):
+            if getattr(self, name) is not None:
+                raise LutsmithError(f"{name} is for tables that slide along a signal; leave it out")
+        if "time" in axes:
+            note(f"with {listed(self.fixed_settings())} the tables cannot slide, so each reads fixed time steps")
+            return super()._inputs(X.reshape(len(X), -1))
         if not isinstance(self.frontend, WindowFrontend):
             return super()._inputs(X)
-        return replace(super()._inputs(X), single=False) if self.flash is None else self.frontend.feature_inputs()
+        # Converting a window's features would take more flash than many tables do.
+        counts_flash = self._firmware().flash is not None
+        return self.frontend.feature_inputs() if counts_flash else replace(super()._inputs(X), single=False)
+
+    def sliding_budget(self, inputs: Inputs, labels: tuple[Label, ...]) -> SlidingBudget:
+        """Raises if not even a few tables fit."""
+        length, channels = inputs.shape
+        unnamed = SignalFrontend(channels=tuple(f"x{at}" for at in range(channels)), length=length, hop=length)
+        frontend = self.frontend if isinstance(self.frontend, SignalFrontend) else unnamed
+        limits = self._limits().get(Budget), self.tables, self.step_instructions or STEP_INSTRUCTIONS
+        return SlidingBudget(inputs, labels, frontend, self._firmware(), *limits).settled(self.floats)
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Network:
+        network, chosen = (self._learn_sliding if self._slides else self._learn_fixed)(examples, rng, progress)
+        return replace(network, training=replace(network.training, settings=self._settings(chosen)))
+
+    def _learn_sliding(
+        self, examples: Examples, rng: np.random.Generator, progress: Progress
+    ) -> tuple[Network, dict[str, Any]]:
+        budget, sized = self.sliding_budget(examples.inputs, examples.labels), bool(self._limits() or self.tables)
+        given = Settings(self.penalty, self.warp if self.augment else self.warp or 0.0, self.jitter, self.calibration)
+        with threadpool_limits(1, "blas"):
+            trainer = SlidingTrainer(examples, budget.reach, self.effort, rng, thread_count(self.n_jobs), progress)
+            self._chosen = self._chosen or trainer.tune(given)
+            network = trainer.train(self._chosen, budget, sized)
+        return network, asdict(self._chosen) | {"floats": None if self.flash is None else network.firmware.floats}
+
+    def _learn_fixed(
+        self, examples: Examples, rng: np.random.Generator, progress: Progress
+    ) -> tuple[Network, dict[str, Any]]:
         # Apart, so that the final training is the same whether its settings were searched for or given.
         sampling, tuning = rng.spawn(2)
         with checkpointed(self, examples, rng) as checkpoint:
@@ -147,16 +241,13 @@ class LUTClassifier(TableClassifier):
             training = FinalTraining(candidates, plan, CrossEntropy(), self._backend(), rng)
             if saved is not None:
                 training.restore(saved)
-            network = training.run(progress, checkpoint)
-        settings = self._settings(plan.settings() | {"effort": None})
-        return replace(network, training=replace(network.training, settings=settings))
+            return training.run(progress, checkpoint), plan.settings() | {"effort": None}
 
     def _budget(self, examples: Examples, floats: bool | None) -> Budget:
         kind, limit = next(iter(self._limits().items()), (Budget, MAX_MODEL_BYTES))
-        if kind is not FlashBudget:
-            return kind(limit, examples, self.frontend)
-        firmware = Firmware(mcu=self.mcu and check_mcu(self.mcu), flash=limit)
-        return FlashBudget(limit, examples, self.frontend, firmware, floats)
+        if (firmware := self._firmware()).flash is None:
+            return kind(limit, examples, self.frontend, firmware)
+        return FlashBudget(firmware.flash, examples, self.frontend, firmware, floats)
 
     def _backend(self) -> CpuBackend:
         if self.device == "cpu":

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lutsmith.errors import LutsmithError
 from lutsmith.lower.fpga.banks import DIGITS, BankPlan, plan_filters, plan_luts, plan_minterms
 from lutsmith.lower.fpga.comparators import Comparators
 from lutsmith.lower.fpga.counters import Heap, counter_luts, plan_counters, sum_digits
@@ -83,8 +84,11 @@ class Circuit:
 
 def check_stages(network: Network) -> None:
     """Refuse a stage that no circuit has."""
-    for stage in network.stages:
-        _PLANS[stage]
+    try:
+        for stage in network.stages:
+            _PLANS[stage]
+    except LutsmithError as error:
+        raise LutsmithError(f"{error}; export it as C, or train with --luts for a model that has a circuit") from None
 
 
 def lut_count(network: Network) -> int:

@@ -14,6 +14,7 @@ from lutsmith.lower.mcu.banks import (
 )
 from lutsmith.lower.mcu.bits import PackedTests, Slots, pack_tests
 from lutsmith.lower.mcu.fields import Number, narrowest_type
+from lutsmith.lower.mcu.stream import Stream
 from lutsmith.model import UNWIRED, Bits, FilterBank, Lowerings, LutBank, MintermBank, Network, WindowFrontend
 
 _PACKERS = Lowerings[Callable[..., Any]](
@@ -42,6 +43,16 @@ class Layout:
     def size(self) -> int:
         parts = [self.bias_data, *(tests.data for tests in self.tests), *(bank.data for bank in self.banks)]
         return sum(map(len, parts))
+
+    @property
+    def breakdown(self) -> dict[str, int]:
+        wires = sum(bank.tables * bank.wires.size for bank in self.banks)
+        tests = sum(len(tests.data) for tests in self.tests)
+        return {"tables": self.size - wires - tests, "wires": wires, "thresholds": tests}
+
+
+def plan(network: Network) -> Layout | Stream:
+    return Stream.of(network) if network.slides else lay_out(network)
 
 
 def lay_out(network: Network) -> Layout:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lutsmith.limits import MAX_CHANNELS, MAX_WINDOW
-from lutsmith.model.arrays import Array, require
+from lutsmith.model.arrays import Array
 from lutsmith.model.stages.base import Stage, Values
-
-SAMPLE_RANGE = (-(2**15), 2**15 - 1)
+from lutsmith.model.stages.sliding_bits import SAMPLE_RANGE, check_samples, check_window
 
 # In the order of a channel's inputs. `x` is the channel's samples in one window.
 WINDOW_FEATURES = {
@@ -37,8 +35,7 @@ class WindowStatistics(Stage):
     name, takes, gives = "window statistics", "integers", "integers"
 
     def __post_init__(self) -> None:
-        require(1 <= self.channels <= MAX_CHANNELS, f"a recording has between 1 and {MAX_CHANNELS:,} channels")
-        require(2 <= self.length <= MAX_WINDOW, f"a window has between 2 and {MAX_WINDOW:,} samples")
+        check_window(self.length, self.channels)
 
     @property
     def magnitude_shift(self) -> int:
@@ -54,9 +51,7 @@ class WindowStatistics(Stage):
         return Values(("channel", "statistic"), shape, *np.tile(list(ends.values()), (shape[0], 1)).T)
 
     def output(self, given: Values) -> Values:
-        fits = (given.axes, given.shape) == (("time", "channel"), (self.length, self.channels))
-        require(fits, "window statistics are of another window")
-        require((given.lowest >= SAMPLE_RANGE[0]) & (given.highest <= SAMPLE_RANGE[1]), "a sample has 16 bits")
+        check_samples(given, self.length, self.channels)
         return self.features
 
     def evaluate(self, values: Array) -> Array:

@@ -3,20 +3,23 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from lutsmith.errors import LutsmithError
-from lutsmith.lower.mcu.flash import check_mcu, converts_floats
-from lutsmith.lower.mcu.layout import lay_out
+from lutsmith.lower.mcu.chips import MCUS, check_mcu
+from lutsmith.lower.mcu.flash import converts_floats
+from lutsmith.lower.mcu.layout import input_type
+from lutsmith.lower.mcu.ram import ram_bytes, ram_cause, stack_bytes
 from lutsmith.model import Network
 from lutsmith.targets.c.emit import render, window_of
 from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write_harness
 from lutsmith.targets.programs import find_program, run_program
 
 _TIMEOUT = 300
-_SPARE_STACK = 160  # for the harness and for saved registers
+_HARNESS_RAM = 24
 _NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve one instruction
 _ARM_SCRIPT = """
 SECTIONS {
@@ -32,10 +35,16 @@ _AVR_REQUESTS = '.section .progmem.data, "a"\n.global requests\nrequests: .incbi
 @dataclass(frozen=True)
 class Chip:
     name: str
-    flash: int
-    ram: int
     board: str | None = None  # QEMU's name; the AVR runs on simavr
     timer_hz: int = 0
+
+    @property
+    def flash(self) -> int:
+        return MCUS[self.name].flash
+
+    @property
+    def ram(self) -> int:
+        return MCUS[self.name].ram
 
     @property
     def unit(self) -> str:
@@ -65,9 +74,9 @@ class Chip:
 CHIPS = {
     chip.name: chip
     for chip in (
-        Chip("atmega328p", 32 << 10, 2 << 10),
-        Chip("cortex-m0", 256 << 10, 16 << 10, "microbit", 16_000_000),
-        Chip("cortex-m3", 4 << 20, 4 << 20, "mps2-an385", 25_000_000),
+        Chip("atmega328p"),
+        Chip("cortex-m0", "microbit", 16_000_000),
+        Chip("cortex-m3", "mps2-an385", 25_000_000),
     )
 }
 
@@ -97,31 +106,32 @@ def sketch_size(chip: Chip, sources: Path, objects: list[str], network: Network,
     (work / "calls.c").write_text(render("calls.c", {"p": prefix, "window": window}))
     run_program([*chip.compiler(), "-iquote", sources, "-c", "calls.c"], work, f"compiling for {chip.name}")
     converters = [f"{prefix}_sample"] if window else [f"{prefix}_encode", f"{prefix}_predict_float"]
-    entries = ["call_predict", *["call_label"] * network.firmware.labels, *converters * converts_floats(network)]
+    predictors = [f"{prefix}_push", f"{prefix}_reset"] if window else ["call_predict"]
+    entries = [*predictors, *["call_label"] * network.firmware.labels, *converters * converts_floats(network)]
     return linked_size(chip, ["calls.o", *objects], entries, work)[0]
 
 
 def ask_chip(
     chip: Chip, sources: Path, objects: list[str], network: Network, prefix: str, requests: Rows, work: Path
 ) -> Rows:
-    messages, layout = request_bytes(network, requests), lay_out(network)
-    copies = len(network.inputs) * layout.input_type.itemsize * (list(requests) != ["codes"])
-    scores = len(network.head) * layout.score_type.itemsize
-    stack = layout.slots.size + copies + scores * ("floats" in requests) + _SPARE_STACK
-    if "window" in requests:
-        stack += 2 * requests["window"].shape[1]  # a copy of one channel
-    check_fit(chip, "RAM", stack + scores + max(rows.shape[1] for rows in messages), chip.ram)
-    write_harness(work, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
+    messages = request_bytes(network, requests)
+    # From floats, the caller's row is of those, and the codes are a copy on the stack.
+    floats = len(network.inputs) * ("floats" in requests)
+    check_fit(chip, "RAM", ram_bytes(network) + 4 * floats + _HARNESS_RAM, chip.ram, ram_cause(network))
+    stack = stack_bytes(network) + floats * input_type(network).itemsize + 4 * len(network.head)
+    write_harness(work, network, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
     run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
-    run = _run_arm if chip.board else _run_avr
+    run = _run_arm if chip.board else partial(_run_avr, streams="pushes" in requests)
     return parse_replies(network, requests, run(chip, ["harness.o", *objects], messages, work))
 
 
-def check_fit(chip: Chip, memory: str, needed: int, size: int) -> None:
+def check_fit(
+    chip: Chip, memory: str, needed: int, size: int, remedy: str = "train a smaller model with --flash"
+) -> None:
     if needed > size:
         raise LutsmithError(
             f"running this model takes about {needed:,} bytes of {memory}, and the {chip.name} has {size:,}; "
-            "choose a larger chip, or train a smaller model with --flash"
+            f"{remedy}, or choose a larger chip"
         )
 
 
@@ -149,7 +159,7 @@ def _run_arm(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
     return (work / "replies.bin").read_bytes()
 
 
-def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path) -> bytes:
+def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path, streams: bool) -> bytes:
     """The requests go in the spare flash, in as many programs as that takes."""
     (work / "requests.s").write_text(_AVR_REQUESTS)
 
@@ -157,6 +167,8 @@ def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
         (work / "requests.bin").write_bytes(batch)
         run_program([*chip.compiler(), *objects, "requests.s", "-o", "harness.elf"], work, "linking the harness")
 
+    if streams:  # a program starts afresh, so it must start where a stream does
+        messages = [stream.reshape(1, -1) for stream in np.split(messages[0], np.flatnonzero(messages[0][:, 1])[1:])]
     link(b"")
     used = _size(chip, "harness.elf", work)[0] + 2  # flash is aligned to words
     check_fit(chip, "flash", used + max(rows.shape[1] for rows in messages), chip.flash)
@@ -170,7 +182,10 @@ def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
 
 
 def _batches(messages: list[np.ndarray], room: int) -> Iterator[bytes]:
-    for rows in messages:
-        step = room // rows.shape[1]
-        for start in range(0, len(rows), step):
-            yield rows[start : start + step].tobytes()
+    batch = b""
+    for row in (row for rows in messages for row in rows):
+        if len(batch) + len(row) > room:
+            yield batch
+            batch = b""
+        batch += row.tobytes()
+    yield batch

@@ -7,15 +7,16 @@ from typing import Any
 from lutsmith.lower.mcu.bits import FLAGS
 from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
 from lutsmith.lower.mcu.fields import Number, whole_bytes
-from lutsmith.lower.mcu.flash import converts_floats, finer_than_floats
-from lutsmith.lower.mcu.layout import Layout, features_are_codes, lay_out
-from lutsmith.model import AudioFrontend, Network, WindowFrontend
+from lutsmith.lower.mcu.flash import converts_floats, finer_than_floats, sample_inputs
+from lutsmith.lower.mcu.layout import Layout, features_are_codes, plan
+from lutsmith.lower.mcu.stream import Stream
+from lutsmith.model import AudioFrontend, Network, RecordingFrontend, WindowFrontend
 from lutsmith.model.stages.window_statistics import WINDOW_FEATURES
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
 from lutsmith.targets.c.columns import describe_columns
 from lutsmith.targets.c.lanes import plan_lanes
-from lutsmith.targets.rules import COMPANDING
+from lutsmith.targets.rules import COMPANDING, code_rule
 from lutsmith.targets.text import identifiers, templates
 
 TEMPLATES = templates("lutsmith.targets.c")
@@ -38,7 +39,7 @@ def emit_arduino(network: Network, options: Options) -> dict[str, str]:
     return {f"src/{name}": text for name, text in _sources(network, context).items()} | {
         "library.properties": render("library.properties", context, version=version("lutsmith")),
         "keywords.txt": render("keywords.txt", context),
-        "examples/Classify/Classify.ino": render("sketch.ino", context),
+        "examples/Classify/Classify.ino": render("signal_sketch.ino" if context["window"] else "sketch.ino", context),
     }
 
 
@@ -46,41 +47,45 @@ def render(template: str, context: dict[str, Any], **more: Any) -> str:
     return TEMPLATES.get_template(f"{template}.j2").render(context | more)
 
 
-def window_of(network: Network) -> WindowFrontend | None:
-    return network.frontend if isinstance(network.frontend, WindowFrontend) else None
+def window_of(network: Network) -> RecordingFrontend | None:
+    return network.frontend if network.slides or isinstance(network.frontend, WindowFrontend) else None  # type: ignore[return-value]
 
 
 def _context(network: Network, options: Options) -> dict[str, Any]:
-    window = window_of(network)
+    window, samples = window_of(network), sample_inputs(network)
+    names = window.channels if window else ()
     steps = network.frontend.recipe() if network.frontend else []
     return {
         "p": options.prefix,
         "P": options.prefix.upper(),
         "inputs": network.inputs,
-        "columns": describe_columns(network),
+        "slides": network.slides,
+        "columns": [] if network.slides else describe_columns(network),
         "firmware": network.firmware,
         "floats": converts_floats(network),
         "needs_doubles": bool(finer_than_floats(network)),
         "classes": len(network.head),
         "labels": list(zip(identifiers(network.head.labels), network.head.labels, strict=True)),
         "window": window,
-        "channels": list(zip(identifiers(window.channels), window.channels, strict=True)) if window else [],
+        "channels": [
+            (word, names[at], code_rule(samples, at)) for at, word in enumerate(identifiers(names)) if samples
+        ],
+        "first_samples": samples.blank.tolist() if samples else [],
         "audio": isinstance(network.frontend, AudioFrontend),
         "recipe": [line for step in steps for line in textwrap.wrap(step, 104, subsequent_indent="    ")],
     }
 
 
 def _sources(network: Network, context: dict[str, Any]) -> dict[str, str]:
-    layout, conversion, window = lay_out(network), pack_conversion(network.inputs, network.is_read), context["window"]
-    samples = pack_conversion(window.sample_inputs()) if window else None
-    prefix = context["p"]
+    layout, channels, prefix = plan(network), sample_inputs(network), context["p"]
+    samples = channels and pack_conversion(channels)
+    conversion = None if network.slides else pack_conversion(network.inputs, network.is_read)
     return {
         f"{prefix}.h": render("model.h", context, layout=layout, logit_scale=network.head.logit_scale),
         f"{prefix}.c": render(
-            "model.c",
+            "stream.c" if network.slides else "model.c",
             context,
             layout=layout,
-            slots=layout.slots,
             bias=network.head.bias.tolist(),
             sizes=_long_reads(_numbers(layout)),
         ),
@@ -92,12 +97,14 @@ def _sources(network: Network, context: dict[str, Any]) -> dict[str, str]:
             samples=samples,
             features_are_codes=features_are_codes(network),
             features=list(WINDOW_FEATURES),
-            sizes=_long_reads(_conversion_numbers(conversion) + _conversion_numbers(samples or conversion)),
+            sizes=_long_reads([n for each in (conversion, samples) if each for n in _conversion_numbers(each)]),
         ),
     }
 
 
-def _numbers(layout: Layout) -> list[Number]:
+def _numbers(layout: Layout | Stream) -> list[Number]:
+    if isinstance(layout, Stream):
+        return list(layout.fields.values())
     numbers = [layout.bias] if layout.bias else []
     for tests in layout.tests:
         numbers += [tests.step, tests.distance, tests.constant]

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lutsmith.errors import LutsmithError
+from lutsmith.lower.mcu.stream import Stream
 from lutsmith.model import Array, Network
 from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Options, Target
@@ -20,10 +21,11 @@ from lutsmith.targets.c.harness import (
     source_folder,
     write_harness,
 )
+from lutsmith.targets.c.profiler import measure
 from lutsmith.targets.c.readings import ReadingChecks
 from lutsmith.targets.programs import find_program, run_program
 
-_READING_ROWS = 1024
+_READING_ROWS, _CHIP_ROWS = 1024, 512
 _STEPS_PER_SECOND = 10**7  # far below any machine, so that only code that hangs runs out of time
 
 
@@ -36,7 +38,7 @@ def host_compiler() -> list[str]:
 def ask_host(sources: Path, network: Network, prefix: str, requests: Rows) -> Rows:
     with TemporaryDirectory(prefix="lutsmith-") as name:
         work = Path(name)
-        write_harness(work, prefix, requests, "host")
+        write_harness(work, network, prefix, requests, "host")
         files = map(str, source_files(sources, prefix))
         command = [*host_compiler(), "-std=c99", "-iquote", str(sources), "harness.c", *files, "-o", "harness"]
         run_program(command, work, f"compiling the code in {sources}")
@@ -49,18 +51,24 @@ def ask_host(sources: Path, network: Network, prefix: str, requests: Rows) -> Ro
 
 def _steps(network: Network) -> int:
     """Roughly the work for one row."""
+    if network.slides:
+        return round(network.inputs.shape[0] * Stream.of(network).step_instructions)
     return len(network.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in network.banks)
 
 
 def _run(
     target: str, folder: Path, network: Network, options: Options, codes: Array, given: Given | None, **settings: object
 ) -> Answers:
+    mcu, sources = settings.pop("mcu", None), source_folder(folder, target)
     if settings:
         raise LutsmithError(f"{', '.join(settings)} does not apply to C code; leave it out")
     checks = ReadingChecks(Model(network), codes, min(len(codes), _READING_ROWS), given)
-    replies = ask_host(source_folder(folder, target), network, options.prefix, {"codes": codes, **checks.requests})
+    replies = ask_host(sources, network, options.prefix, {"codes": codes, **checks.requests})
     tool = Path(host_compiler()[0]).name
-    return as_answers(replies["codes"], tool, checks.check(replies, tool))
+    notes = checks.check(replies, tool)
+    if mcu is not None:
+        notes += (measure(Model(network), sources, options.prefix, str(mcu), given, min(len(codes), _CHIP_ROWS))[1],)
+    return as_answers(replies["codes"], tool, notes)
 
 
 def _row_budget(network: Network, options: Options) -> int:

@@ -1,0 +1,1 @@
+"""The learner of sliding tables, for signals: a linear teacher on many random tables, distilled into a few."""

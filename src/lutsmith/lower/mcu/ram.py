@@ -1,0 +1,37 @@
+"""RAM that one answer takes: the caller's inputs and scores or a stream's state, and the stack."""
+
+from lutsmith.lower.mcu.layout import input_type, plan
+from lutsmith.lower.mcu.stream import STACK, Stream
+from lutsmith.model import Network, WindowFrontend
+
+_FRAMES = 136  # saved registers and return addresses, at their deepest on any chip
+
+
+def ram_bytes(network: Network) -> int:
+    """An upper bound on what `lutsmith profile` measures."""
+    if isinstance(layout := plan(network), Stream):
+        return layout.ram
+    scores = len(network.head) * layout.score_type.itemsize
+    if isinstance(window := network.frontend, WindowFrontend):
+        return 2 * len(window.channels) * (window.length + 2) + 8 + scores + stack_bytes(network)
+    return len(network.inputs) * layout.input_type.itemsize + scores + stack_bytes(network)
+
+
+def stack_bytes(network: Network) -> int:
+    if isinstance(layout := plan(network), Stream):
+        return STACK
+    if isinstance(window := network.frontend, WindowFrontend):  # its features, and a copy of one channel
+        features = len(network.inputs) * layout.input_type.itemsize + 2 * window.length
+        return layout.slots.size + features + 2 * _FRAMES
+    return layout.slots.size + _FRAMES
+
+
+def ram_cause(network: Network) -> str:
+    """What takes the RAM, and how to take less."""
+    if isinstance(window := network.frontend, WindowFrontend):
+        shape, size = f"{window.length:,} x {len(window.channels):,}", 2 * window.length * len(window.channels)
+        return f"a window of {shape} samples takes {size:,} bytes, so train with a shorter --window"
+    if network.slides:
+        return "a stream keeps samples and counts for each open window, so train with --ram or --mcu"
+    size = len(network.inputs) * input_type(network).itemsize
+    return f"a row's {len(network.inputs):,} inputs take {size:,} bytes, so train on fewer, and with --ram or --mcu"
