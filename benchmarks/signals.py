@@ -18,6 +18,7 @@ import numpy as np
 from filters import print_row
 
 from lutsmith import export, profile, train
+from lutsmith.data import read_rows
 from lutsmith.jit.threads import thread_count
 from lutsmith.lower.mcu.flash import flash_bytes
 from lutsmith.lower.mcu.ram import ram_bytes
@@ -34,14 +35,21 @@ def measured(name, data, seeds, **options):
     for seed in range(seeds):
         start = time.perf_counter()
         model = train(data, seed=seed, **options)
-        runs.append((recorded_score(model).accuracy, time.perf_counter() - start, model))
+        seconds = time.perf_counter() - start
+        runs.append((accuracy_on(model, data), seconds, model))
     scores, seconds, models = zip(*runs, strict=True)
     model = models[np.argsort(scores)[seeds // 2]]
     accuracy = f"{np.median(scores):.2%} ({min(scores):.1%} to {max(scores):.1%})"
     sizes = (f"{size(model.network):,}" for size in (flash_bytes, ram_bytes))
-    augmented = sum(bool(each.training.settings["warp"] or each.training.settings["jitter"]) for each in models)
+    augmented = sum(any(each.training.settings[name] for name in ("warp", "jitter", "rotate")) for each in models)
     print_row(name, accuracy, *sizes, f"{np.median(seconds):.1f}", f"{augmented} of {seeds}")
     return model, scores
+
+
+def accuracy_on(model, data):
+    """On the whole published test part. `train` leaves out its copies of training rows."""
+    test = read_rows(model, data, labelled=True)
+    return np.mean(model.predict(test.rows) == test.labels)
 
 
 def heading():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from sklearn.metrics import log_loss
 
 from lutsmith import LUTClassifier, LutsmithError
@@ -87,6 +88,21 @@ def test_probabilities_are_honest_on_noisy_data():
     probabilities = fit(X, y).predict_proba(new)
     assert abs(probabilities.max(axis=1).mean() - np.mean(probabilities.argmax(axis=1) == wanted)) < 0.05
     assert log_loss(wanted, probabilities) < np.log(2)
+
+
+def test_sensors_at_other_angles_are_imagined_where_that_helps():
+    """A class is the angle between gravity and a swing. Each wearer has the sensor at an angle of their own."""
+    rng = np.random.default_rng(0)
+    wearers, y = np.repeat(np.arange(36), 12), np.tile([0, 1], 216)
+    swings = np.column_stack([np.ones(432), 0 * y, 0.25 * y])[:, None] * rng.normal(size=(432, 24, 1))
+    turns = Rotation.from_rotvec(rng.normal(0, 0.15, (36, 3))).as_matrix()[wearers]
+    X, seen = (0.2 * swings + [0, 0, 1] + rng.normal(0, 0.005, swings.shape)) @ turns, wearers < 6
+    plain, chosen = (
+        LUTClassifier(axes="time,channel", effort=0.2, augment=augment).fit(X[seen], y[seen], groups=wearers[seen])
+        for augment in (False, True)
+    )
+    assert chosen.model_.training.settings["rotate"] == 1
+    assert chosen.score(X[~seen], y[~seen]) > plain.score(X[~seen], y[~seen]) + 0.03
 
 
 def test_class_weights_move_the_boundary():

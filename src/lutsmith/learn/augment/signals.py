@@ -1,13 +1,15 @@
-"""Variations of windows of samples: in time, in size, and by joining two."""
+"""Variations of windows of samples: in time, in size, in direction, and by joining two."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from lutsmith.jit.compile import Array, kernel, read_only
-from lutsmith.model import SAMPLE_RANGE
+from lutsmith.model import SAMPLE_RANGE, Inputs
 
 _KNOTS = 5
 _SHIFT, _BEND = 0.03, 0.02  # of the window, at a strength of 1
 _GAIN, _OFFSET = 0.1, 0.1
+_TURN = np.radians(8)  # about each axis
 
 
 def varied(samples: Array, rows: Array, warp: float, jitter: float, rng: np.random.Generator) -> Array:
@@ -19,6 +21,23 @@ def varied(samples: Array, rows: Array, warp: float, jitter: float, rng: np.rand
     offsets = jitter * _OFFSET * spreads * rng.normal(size=gains.shape)
     result = np.empty((len(rows), length, channels), np.int16)
     _vary(read_only(samples), rows, warp * length * moves, gains, offsets, result)
+    return result
+
+
+def axis_triples(samples: Array) -> Array:
+    """The channels that move within a window, in threes, if they could be the axes of some sensors."""
+    moving = np.flatnonzero((samples != samples[:, :1]).any(axis=(0, 1)))
+    return (moving if len(moving) % 3 == 0 else moving[:0]).reshape(-1, 3)
+
+
+def rotated(samples: Array, triples: Array, channels: Inputs, strength: float, rng: np.random.Generator) -> Array:
+    """Each window as if its sensors had been fixed at a slightly different angle."""
+    turns = Rotation.from_rotvec(strength * _TURN * rng.normal(size=(len(samples), 3))).as_matrix()
+    result = samples.copy()
+    for triple in triples:
+        offsets, steps = channels.offsets[triple], 2.0 ** -channels.exponents[triple]
+        readings = ((samples[..., triple] + offsets) * steps) @ turns
+        result[..., triple] = np.rint(readings / steps - offsets).clip(*SAMPLE_RANGE)
     return result
 
 

@@ -74,7 +74,7 @@ class LUTClassifier(TableClassifier):
     effort : multiplies the number of sweeps of the final training or, for a signal, of candidate tables.
     sharpness : how far the tables together can move a logit. Low values suit noisy data.
     augment : whether warps of images and signals, and jitter of rows and signals, are tried.
-    shift, slide, warp, flip, jitter, blend : give any of these to fix the augmentation. A strength of 1 is usual.
+    shift, slide, warp, flip, jitter, blend, rotate : give any of these to fix the augmentation. 1 is a usual strength.
     differences : whether bits may compare two columns.
     categories_first : whether columns of many categories are learned before the rest.
     tables : how many to train, unless the budget allows fewer.
@@ -110,6 +110,7 @@ class LUTClassifier(TableClassifier):
     flip: bool | None = None
     jitter: _Strength | None = None
     blend: _Strength | None = None
+    rotate: _Strength | None = None
     differences: bool | None = None
     categories_first: bool | None = None
     tables: Annotated[int, msgspec.Meta(ge=1, le=_MOST_TABLES)] | None = None
@@ -192,7 +193,7 @@ class LUTClassifier(TableClassifier):
         check_axes(axes := axes_of(self.axes), X.shape)
         if self._slides:
             return signal_inputs(X, channels_first=axes[0] == "channel")
-        for name in ("step_instructions", "penalty"):
+        for name in ("step_instructions", "penalty", "rotate"):
             if getattr(self, name) is not None:
                 raise LutsmithError(f"{name} is for tables that slide along a signal; leave it out")
         if "time" in axes:
@@ -220,7 +221,8 @@ class LUTClassifier(TableClassifier):
         self, examples: Examples, rng: np.random.Generator, progress: Progress
     ) -> tuple[Network, dict[str, Any]]:
         budget, sized = self.sliding_budget(examples.inputs, examples.labels), bool(self._limits() or self.tables)
-        given = Settings(self.penalty, self.warp if self.augment else self.warp or 0.0, self.jitter, self.calibration)
+        warp = self.warp if self.augment else self.warp or 0.0  # with any strength given, no other is tried
+        given = Settings(self.penalty, warp, self.jitter, self.rotate, self.calibration)
         with threadpool_limits(1, "blas"):
             trainer = SlidingTrainer(examples, budget.reach, self.effort, rng, thread_count(self.n_jobs), progress)
             self._chosen = self._chosen or trainer.tune(given)

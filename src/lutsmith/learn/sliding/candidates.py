@@ -58,7 +58,7 @@ def draw_bits(samples: Array, reach: int, rng: np.random.Generator) -> Candidate
     ]
     sums = list(dict.fromkeys(sums))
     *arrays, kinds = np.array(sums).T
-    bits = SlidingBits(length, channels, *arrays, np.arange(len(sums)), np.zeros(len(sums), int))
+    bits = SlidingBits(length, channels, *[*arrays, np.arange(len(sums)), np.zeros(len(sums), int)])
     return _with_constants(bits, kinds, [np.empty(0, np.int64)] * len(sums), samples, rng)
 
 

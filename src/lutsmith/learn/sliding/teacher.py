@@ -9,7 +9,7 @@ from lutsmith.learn.base.calibration import fit_logit_scale
 from lutsmith.learn.sliding.features import gram
 from lutsmith.model import Array
 
-PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 SCORE_UNIT = 100.0  # a row's own class has this target, and the others 0
 _INTERCEPT = 10.0  # a constant in every product of two rows, which leaves the intercept almost unpenalised
 

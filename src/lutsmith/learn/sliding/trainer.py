@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lutsmith.errors import LutsmithError
-from lutsmith.learn.augment.signals import spliced, varied
+from lutsmith.learn.augment.signals import axis_triples, rotated, spliced, varied
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.base.progress import Progress
 from lutsmith.learn.sliding.budget import Account, SlidingBudget
@@ -30,8 +30,8 @@ _VALIDATION_ROWS, _TEACHER_ROWS = 1200, 5000
 _STUDENT_ROWS = (4000, 8000)
 _MOST_SAMPLES = 1 << 26  # in all the rows of one matrix
 _SURVEY_ROWS = 1024
-_AUGMENTATIONS = ((1.0, 0.0), (0.0, 1.0), (1.0, 1.0))  # warp and jitter
-_COPIES = 3
+_AUGMENTATIONS = ({"warp": 1.0}, {"jitter": 1.0}, {"warp": 1.0, "jitter": 1.0})
+_COPIES, _VARIED_SHARE = 3, 0.7  # the second is for rows that are too many to copy
 _LABEL_SHARE = 0.25
 _FIRST_SHARE = 0.7  # of the budgets, within which the running sums are chosen
 _LEAST_GAIN = {True: 1e-7, False: 5e-5}  # for a table to be kept, with a budget and without
@@ -44,7 +44,12 @@ class Settings:
     penalty: float | None = None
     warp: float | None = None
     jitter: float | None = None
+    rotate: float | None = None
     calibration: float | None = None
+
+    @property
+    def augments(self) -> bool:
+        return bool(self.warp or self.jitter or self.rotate)
 
 
 class _Lesson(NamedTuple):
@@ -69,6 +74,7 @@ class SlidingTrainer:
         # Apart, so that the model is the same whether its settings were searched for or given.
         self._rng, self._tuning = rng.spawn(2)
         self._survey = self._rows(_SURVEY_ROWS, self._rng).samples
+        self._triples = axis_triples(self._survey)
         self._bits = draw_bits(self._survey, reach, self._rng)
         self._features = self._fitted(self._bits, draw_tables(self._bits, self._count, self._rng))
 
@@ -91,37 +97,47 @@ class SlidingTrainer:
         samples = self._samples[examples.rows[chosen]].astype(np.int16, copy=False)
         return Rows(samples, examples.targets[chosen], weights / weights.mean(), examples.groups[chosen])
 
-    def _augmented(self, rows: Rows, warp: float, jitter: float, most: int, rng: np.random.Generator) -> Rows:
+    def _varied(self, samples: Array, rows: Array, how: Settings, rng: np.random.Generator) -> Array:
+        result = varied(samples, rows, how.warp or 0.0, how.jitter or 0.0, rng)
+        channels = self._examples.inputs.time_step
+        return rotated(result, self._triples, channels, how.rotate, rng) if how.rotate else result
+
+    def _augmented(self, rows: Rows, how: Settings, most: int, rng: np.random.Generator) -> Rows:
         """The rows and then varied copies of them, which share their weight."""
-        count = len(rows.targets)
-        copies = int(np.clip(self._most_rows(most) // count - 1, 1, _COPIES)) * bool(warp or jitter)
-        if not copies:
+        if not how.augments:
             return rows
+        count = len(rows.targets)
+        copies = int(np.clip(self._most_rows(most) // count - 1, 1, _COPIES))
         again = np.tile(np.arange(count), copies + 1)
-        samples = np.concatenate([rows.samples, varied(rows.samples, again[count:], warp, jitter, rng)])
+        samples = np.concatenate([rows.samples, self._varied(rows.samples, again[count:], how, rng)])
         return Rows(samples, rows.targets[again], rows.weights[again] / (copies + 1), rows.groups[again])
 
-    def _validated(self, rows: Rows, penalty: float | None, warp: float, jitter: float) -> Validation:
-        more = self._augmented(rows, warp, jitter, _VALIDATION_ROWS, self._tuning)
-        features, penalties = self._features.of(more.samples), (penalty,) if penalty else PENALTIES
-        return validate(features, more, self._examples.classes, len(rows.targets), penalties, self._threads)
+    def _validated(self, rows: Rows, how: Settings) -> Validation:
+        more = self._augmented(rows, how, _VALIDATION_ROWS, self._tuning)
+        features, penalties = self._features.of(more.samples), (how.penalty,) if how.penalty else PENALTIES
+        result = validate(features, more, self._examples.classes, len(rows.targets), penalties, self._threads)
+        self._progress.advance()
+        return result
 
     def tune(self, given: Settings) -> Settings:
+        if given.rotate and not len(self._triples):
+            raise LutsmithError("rotate is for signals whose channels are x, y and z, in threes; leave it out")
         if None not in vars(given).values():
             return given
-        # With many rows, there is no room for copies, and little need.
-        tries = (given.warp, given.jitter) == (None, None) and 2 * len(self._examples) <= _TEACHER_ROWS
-        rows = self._rows(_VALIDATION_ROWS // (2 if tries else 1), self._tuning)
-        choices = [(given.warp or 0.0, given.jitter or 0.0), *(_AUGMENTATIONS if tries else ())]
-        self._progress.stage("choosing settings", len(choices))
-        results = []
-        for warp, jitter in choices:
-            results.append(self._validated(rows, given.penalty, warp, jitter))
-            self._progress.advance()
-        gains = [results[0].losses - result.losses for result in results]
-        best = int(np.argmax([gain.mean() - gain.std() / np.sqrt(len(gain)) for gain in gains]))
-        warp, jitter = choices[best]
-        return Settings(results[best].penalty, warp, jitter, given.calibration or results[best].calibration)
+        best = replace(given, warp=given.warp or 0.0, jitter=given.jitter or 0.0, rotate=given.rotate or 0.0)
+        is_free = (given.warp, given.jitter, given.rotate) == (None, None, None)
+        # Many rows already vary in time and in size, but may come from few sensors.
+        warps, turns = is_free and 2 * len(self._examples) <= _TEACHER_ROWS, is_free and len(self._triples) > 0
+        rows = self._rows(_VALIDATION_ROWS // (2 if warps or turns else 1), self._tuning)
+        self._progress.stage("choosing settings", 1 + len(_AUGMENTATIONS) * warps + turns)
+        result = self._validated(rows, best)
+        for changes in [_AUGMENTATIONS] * warps + [({"rotate": 1.0},)] * turns:
+            choices = [best, *(replace(best, **change) for change in changes)]
+            results = [result, *(self._validated(rows, choice) for choice in choices[1:])]
+            gains = [result.losses - each.losses for each in results]
+            at = int(np.argmax([gain.mean() - gain.std() / np.sqrt(len(gain)) for gain in gains]))
+            best, result = choices[at], results[at]
+        return replace(best, penalty=result.penalty, calibration=given.calibration or result.calibration)
 
     def train(self, settings: Settings, budget: SlidingBudget, is_sized: bool) -> Network:
         assert settings.calibration is not None
@@ -152,16 +168,20 @@ class SlidingTrainer:
 
     def _teach(self, settings: Settings) -> tuple[_Lesson, Array]:
         """Also gives the candidates' features on the lesson's rows. Made-up rows fill out a small data set."""
-        assert settings.penalty is not None and settings.warp is not None and settings.jitter is not None
+        assert settings.penalty is not None
         rng, classes = self._rng, self._examples.classes
         real = self._rows(_STUDENT_ROWS[1], rng)
-        seen = Rows(*(values[: self._most_rows(_TEACHER_ROWS)] for values in real))
-        taught = self._augmented(seen, settings.warp, settings.jitter, _TEACHER_ROWS, rng)
-        count = len(real.targets)
+        count, most = len(real.targets), self._most_rows(_TEACHER_ROWS)
+        has_room = 2 * count <= most
+        if settings.augments and not has_room:
+            some = np.flatnonzero(rng.random(count) < _VARIED_SHARE)
+            real.samples[some] = self._varied(real.samples, some, settings, rng)
+        seen = Rows(*(values[:most] for values in real))
+        taught = self._augmented(seen, settings, _TEACHER_ROWS, rng) if has_room else seen
         sources = np.resize(np.arange(count), max(0, min(self._most_rows(_STUDENT_ROWS[0]), 100 * count) - count))
         samples = real.samples
         if len(sources):
-            made_up = varied(real.samples, sources, 1.0, 1.0, rng)
+            made_up = self._varied(real.samples, sources, replace(settings, warp=1.0, jitter=1.0), rng)
             half = len(sources) // 2
             made_up[:half] = spliced(made_up[:half], made_up[rng.integers(len(made_up), size=half)], rng)
             samples = np.concatenate([samples, made_up])
