@@ -94,7 +94,10 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_threads(tmp_path):
 
 @pytest.mark.parametrize(("make", "columns"), [(sound_folder, ["file"]), (recording_folder, ["file", "start"])])
 def test_folders_go_from_training_to_prediction(tmp_path, make, columns):
-    assert figures("train", make(tmp_path / "set"), "--table-size", "256B", "-o", "m.lut")["accuracy"] > 0.9
+    assert (
+        figures("train", make(tmp_path / "set"), "--table-size", "256B", "--set=effort=0.1", "-o", "m.lut")["accuracy"]
+        > 0.9
+    )
     rows = predictions("m.lut", "set")
     assert list(rows[0]) == ["prediction", "probability", *columns]
     assert np.mean([row["file"].startswith(row["prediction"]) for row in rows]) > 0.95
@@ -122,7 +125,7 @@ def test_settings_reach_the_estimator():
         (["--model", "forest"], "no model called 'forest'"),
         (["--table-size", "big"], "cannot read the size"),
         (["--model", "wisard", "--device", "cuda"], "CPU only"),
-        (["--mcu", "cortex-m0"], "give flash too"),
+        (["--set", "floats=true"], "give flash too"),
         (["--size", "3x"], "like 32x24"),
         (["--target", "drift"], "continuous"),
         (["--test", "dta.csv"], "did you mean data.csv"),

@@ -48,7 +48,9 @@ def test_a_reading_and_its_float_get_one_code_unless_floats_are_too_coarse():
 def test_a_thousand_categories_can_each_be_learned():
     parts, verdicts = np.arange(5000) % 1000, RNG.integers(2, size=1000)
     frame = pd.DataFrame({"part": [f"P{part}" for part in parts], "noise": RNG.normal(size=5000)})
-    fitted = LUTClassifier(table_size="16KiB", sharpness=4, jitter=0.4, differences=False).fit(frame, verdicts[parts])
+    fitted = LUTClassifier(table_size="16KiB", sharpness=4, jitter=0.4, differences=False, effort=0.4).fit(
+        frame, verdicts[parts]
+    )
     assert fitted.score(frame.assign(noise=RNG.normal(size=5000)), verdicts[parts]) > 0.95
 
 

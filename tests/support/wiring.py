@@ -62,7 +62,7 @@ def swept_network(device):
 
 
 def digit_scores(device, tables, together=None):
-    """DeviceArray-out accuracy and loss after a few sweeps. `together` is how many tables a GPU updates at once."""
+    """Held-out accuracy and loss after a few sweeps. `together` is how many tables a GPU updates at once."""
     from lutsmith.learn.lut.cuda import backend as cuda_backend
 
     rng, (X, y) = np.random.default_rng(0), load_digits(return_X_y=True)

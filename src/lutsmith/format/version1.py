@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 _RENAMED = {"bits": "stage0", "output": "head"}
 _ADDED_TO_FRONTENDS: dict[str, dict[str, Any]] = {
     "image": {"background": "white", "levels": [0, 65_535]},
-    "window": {"single": [], "blank": []},
+    "window": {"rate": None, "single": [], "blank": []},
 }
 
 
@@ -61,6 +61,7 @@ def migrate(text: str, arrays: dict[str, NDArray[Any]]) -> tuple[str, dict[str, 
         "inputs": {
             "shape": old.shape,
             "axes": _axes(old.shape),
+            "channels_first": False,
             "names": old.names,
             "categories": old.categories,
             "ignored": old.ignored,
@@ -72,7 +73,7 @@ def migrate(text: str, arrays: dict[str, NDArray[Any]]) -> tuple[str, dict[str, 
         "head": {"kind": "class", "labels": old.labels, "logit_scale": old.logit_scale},
         "frontend": frontend,
         "training": training | {"evaluation": trial and trial | {"groups": 0, "effective_groups": 0, "folds": 1}},
-        "firmware": {"mcu": None, "floats": True, "labels": True, "flash": None},
+        "firmware": {"mcu": None, "floats": True, "labels": True, "flash": None, "ram": None},
         "packed": {_renamed(name): shape for name, shape in old.packed.items()} | {"inputs.single": [count]},
     }
     return msgspec.json.encode(header).decode(), {_renamed(name): array for name, array in arrays.items()} | {

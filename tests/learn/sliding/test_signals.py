@@ -6,10 +6,12 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import log_loss
 
 from lutsmith import LUTClassifier, LutsmithError
+from lutsmith.learn.augment.signals import axis_triples, rotated
 from lutsmith.lower.fpga.circuit import lut_count
 from lutsmith.lower.mcu.flash import flash_bytes
 from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.lower.mcu.stream import Stream
+from lutsmith.model import SAMPLE_RANGE, Inputs, Kind
 
 QUICK = {"effort": 0.1, "augment": False}
 
@@ -90,19 +92,31 @@ def test_probabilities_are_honest_on_noisy_data():
     assert log_loss(wanted, probabilities) < np.log(2)
 
 
-def test_sensors_at_other_angles_are_imagined_where_that_helps():
-    """A class is the angle between gravity and a swing. Each wearer has the sensor at an angle of their own."""
+def test_rotation_turns_readings_and_not_their_samples():
+    channels = Inputs(Kind.REAL, [10, 12, 8, 0], [0, 0, 2500, 0], *SAMPLE_RANGE, 0, (4,))
+    samples = np.random.default_rng(0).integers(-999, 999, (200, 5, 4)).astype(np.int16)
+    samples[..., 3] = 7
+    turned = rotated(samples, axis_triples(samples), channels, 1, np.random.default_rng(0))
+    before, after = channels.readings(samples)[..., :3], channels.readings(turned)[..., :3]
+    lengths = np.linalg.norm(before, axis=2)
+    assert np.linalg.norm(after, axis=2) == pytest.approx(lengths, abs=0.01) and (turned[..., 3] == 7).all()
+    assert 8 < np.degrees(np.arccos(((before * after).sum(axis=2) / lengths**2).clip(max=1))).mean() < 12
+
+
+@pytest.mark.parametrize("is_tilt", [True, False])
+def test_rotation_is_chosen_unless_the_angle_is_the_class(is_tilt):
+    """Otherwise the class is a swing along gravity or across it, and each wearer has the sensor at their own angle."""
     rng = np.random.default_rng(0)
-    wearers, y = np.repeat(np.arange(36), 12), np.tile([0, 1], 216)
-    swings = np.column_stack([np.ones(432), 0 * y, 0.25 * y])[:, None] * rng.normal(size=(432, 24, 1))
-    turns = Rotation.from_rotvec(rng.normal(0, 0.15, (36, 3))).as_matrix()[wearers]
-    X, seen = (0.2 * swings + [0, 0, 1] + rng.normal(0, 0.005, swings.shape)) @ turns, wearers < 6
-    plain, chosen = (
-        LUTClassifier(axes="time,channel", effort=0.2, augment=augment).fit(X[seen], y[seen], groups=wearers[seen])
-        for augment in (False, True)
+    wearers, y = np.repeat(np.arange(4), 40), np.tile([0, 1], 80)
+    swings = np.column_stack([np.ones(160), 0 * y, 0.5 * y * (not is_tilt)])[:, None] * rng.normal(size=(160, 24, 1))
+    angles = (
+        0.03 * y[:, None] * [1, 0, 0]
+        if is_tilt
+        else 0.25 * np.array([[1, 1, 0], [0, -1, 1], [-1, 0, 0], [0, 0, -1]])[wearers]
     )
-    assert chosen.model_.training.settings["rotate"] == 1
-    assert chosen.score(X[~seen], y[~seen]) > plain.score(X[~seen], y[~seen]) + 0.03
+    X = (0.2 * swings + [0, 0, 1] + rng.normal(0, 0.005, swings.shape)) @ Rotation.from_rotvec(angles).as_matrix()
+    estimator = LUTClassifier(axes="time,channel", effort=0.2).fit(X, y, groups=wearers)
+    assert estimator.model_.training.settings["rotate"] == (not is_tilt)
 
 
 def test_class_weights_move_the_boundary():

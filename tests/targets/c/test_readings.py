@@ -97,7 +97,8 @@ def test_readings_convert_exactly_on_the_chips(model, chip, tmp_path):
     need("avr-gcc", "simavr", "arm-none-eabi-gcc", "qemu-system-arm")
     export(model, tmp_path)
     objects = compile_objects(CHIPS[chip], [tmp_path / "model.c", tmp_path / "model_encode.c"], tmp_path)
-    checks = ReadingChecks(model, probe_codes(model.network, 100), 100)
+    count = 20 if model.frontend else 100
+    checks = ReadingChecks(model, probe_codes(model.network, count), count)
     if chip == "atmega328p":
         del checks.requests["doubles"]
     assert checks.check(

@@ -52,13 +52,13 @@ def design(files: Sequence[File], options: Options) -> tuple[WindowFrontend, str
     sensors = {tabular.names[at]: np.concatenate(signals[at]) for at in numeric if at not in reasons}
     scales = fit_samples(list(sensors.values()))
     length = options.window or max(2, min(USUAL_WINDOW, int(np.quantile(list(map(len, sample)), 0.1))))
+    written |= {name: tuple(getattr(scales, name).tolist()) for name in ("exponents", "offsets", "single", "blank")}
     frontend = WindowFrontend(
         channels=tuple(sensors),
         length=length,
         hop=options.hop or usual_hop(length),
         rate=options.rate and float(options.rate),
-        **written
-        | {name: tuple(getattr(scales, name).tolist()) for name in ("exponents", "offsets", "single", "blank")},
+        **written,
     )
     steps = dict(zip(sensors, 2.0**-scales.exponents, strict=True))
     decisions = [

@@ -20,7 +20,7 @@ STACK = 136  # the deepest frames on any chip
 # Cortex-M0 instructions, as `lutsmith profile` counts them. A learner prices time by these.
 _PUSH, _PUSH_CHANNEL, _MOVE = 25, 7, 8.5
 _SUM_BLOCK, _SUM, _SUM_ORDER, _BIT_BLOCK, _BIT = 65, 23.5, 6.5, 39, 10
-_TABLE_BLOCK, _PIN_BLOCK, _WINDOW_BLOCK, _VOTE, _VOTE_CLASS = 34, 17, 40, 60, 9.5
+_TABLE_BLOCK, _PIN_BLOCK, _WINDOW_BLOCK, _VOTE, _VOTE_CLASS = 50, 17, 38, 60, 9.5
 
 
 @dataclass(frozen=True)

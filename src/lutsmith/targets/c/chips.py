@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -114,14 +113,18 @@ def sketch_size(chip: Chip, sources: Path, objects: list[str], network: Network,
 def ask_chip(
     chip: Chip, sources: Path, objects: list[str], network: Network, prefix: str, requests: Rows, work: Path
 ) -> Rows:
-    messages = request_bytes(network, requests)
+    messages = []
+    for kind, rows in zip(requests, request_bytes(network, requests), strict=True):
+        # An AVR's requests go to several programs, which must not divide a stream.
+        streams = np.split(rows, np.flatnonzero(rows[:, 1])[1:]) if kind == "pushes" else None
+        messages += [rows] if streams is None else [stream.reshape(1, -1) for stream in streams]
     # From floats, the caller's row is of those, and the codes are a copy on the stack.
     floats = len(network.inputs) * ("floats" in requests)
     check_fit(chip, "RAM", ram_bytes(network) + 4 * floats + _HARNESS_RAM, chip.ram, ram_cause(network))
     stack = stack_bytes(network) + floats * input_type(network).itemsize + 4 * len(network.head)
     write_harness(work, network, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
     run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
-    run = _run_arm if chip.board else partial(_run_avr, streams="pushes" in requests)
+    run = _run_arm if chip.board else _run_avr
     return parse_replies(network, requests, run(chip, ["harness.o", *objects], messages, work))
 
 
@@ -159,7 +162,7 @@ def _run_arm(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
     return (work / "replies.bin").read_bytes()
 
 
-def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path, streams: bool) -> bytes:
+def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: Path) -> bytes:
     """The requests go in the spare flash, in as many programs as that takes."""
     (work / "requests.s").write_text(_AVR_REQUESTS)
 
@@ -167,8 +170,6 @@ def _run_avr(chip: Chip, objects: list[str], messages: list[np.ndarray], work: P
         (work / "requests.bin").write_bytes(batch)
         run_program([*chip.compiler(), *objects, "requests.s", "-o", "harness.elf"], work, "linking the harness")
 
-    if streams:  # a program starts afresh, so it must start where a stream does
-        messages = [stream.reshape(1, -1) for stream in np.split(messages[0], np.flatnonzero(messages[0][:, 1])[1:])]
     link(b"")
     used = _size(chip, "harness.elf", work)[0] + 2  # flash is aligned to words
     check_fit(chip, "flash", used + max(rows.shape[1] for rows in messages), chip.flash)

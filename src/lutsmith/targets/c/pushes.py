@@ -42,7 +42,9 @@ class PushChecks:
         self._model, self._window = model, window
         own = list(self._pieces([lengthened(samples, window.length) for samples in recordings], most, longest))
         self.own_steps = sum(map(len, own))
-        self._streams = own + list(self._pieces([made_up.reshape(-1, len(window.channels))], most, longest))
+        self._streams = own + list(
+            self._pieces([made_up.reshape(-1, len(window.channels))], min(most, 4 * len(made_up)), longest)
+        )
         self.request = np.concatenate([np.insert(s, 0, np.arange(len(s)) == 0, axis=1) for s in self._streams])
         self.answers = ends_window(model.network, self.request)
 

@@ -21,7 +21,7 @@ from lutsmith.targets.verifier import check_answers
 
 _MOST_CELLS = 1 << 18
 _MOST_GIVEN_CELLS = 1 << 23
-_MOST_REPLY_CELLS = 1 << 25
+_MOST_PUSH_WORK = 1 << 25
 _ODD_FLOATS = np.array([np.nan, np.inf, 0, 1e-45, 1.1754944e-38, 0.5, 0.7, 1.5, 2.5, 1e30, 3.4028235e38])
 _FUNCTIONS: dict[RequestKind, str] = {"floats": "encode", "doubles": "encode_double", "integers": "encode_int"}
 
@@ -51,7 +51,9 @@ class ReadingChecks:
             made_up = _hard_readings(channels, samples, rng, np.float32)
             made_up[0] = np.nan if getattr(window, "blank", True) else 0
             self.requests["readings"] = np.concatenate([made_up, _as_floats(self._recorded)])
-            windows, most = probe_windows(model, count), max(1, _MOST_REPLY_CELLS // window.hop // len(model.labels))
+            # An answer takes a hop of replies and, from statistics, a pass over the whole window.
+            work = window.hop * len(model.labels) + window.length * len(channels) * (not model.network.slides) // 4
+            windows, most = probe_windows(model, count), max(1, _MOST_PUSH_WORK // work)
             self._pushes = PushChecks(model, window, [samples_of(model, each) for each in recordings], windows, most)
             self.requests["pushes"] = self._pushes.request
             if isinstance(window, WindowFrontend):
