@@ -18,9 +18,9 @@ MAX_PINS = 6  # a directly addressed table is one machine word, and one FPGA LUT
 MAX_TERMS = 4
 MAX_CHANNELS = 1024
 MAX_WINDOW = 16_384  # keeps every window feature within 31 bits
-MAX_WINDOW_CELLS = 1 << 29  # samples in all the windows of one training
 MIN_RATE, MAX_RATE = 1e-6, 10**12  # samples a second
-MAX_FILE_BYTES = 1 << 30  # of one picture, sound, recording or workbook
+MAX_FILE_BYTES = 1 << 30  # of one picture, sound, workbook, or JSON or MATLAB file
+MAX_LOG_BYTES = 8 << 30  # of one recording in text
 MAX_LINE_CHARACTERS = 1 << 26
 
 

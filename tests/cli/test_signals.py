@@ -33,7 +33,7 @@ def model(folder, tmp_path_factory):
 @pytest.fixture
 def changing(tmp_path):
     parts = [recording(label, 50 + at, 200) for at, label in enumerate(("still", "shaken", "still"))]
-    return saved(tmp_path / "=day.csv", pd.concat(parts))
+    return saved(tmp_path / "=day.csv", pd.concat(parts).assign(time=np.arange(600) / 50))
 
 
 def test_recordings_train_sliding_tables_whose_c_is_verified(model, folder, tmp_path):
@@ -101,7 +101,9 @@ def test_a_longer_window_is_chosen_where_it_helps_and_never_on_the_scored_files(
             clicks = (np.arange(1300) + rng.integers(period)) % period == 0
             saved(tmp_path / str(period) / f"{take}.csv", pd.DataFrame({"x": 9 * clicks + rng.normal(size=1300)}))
     seen, sample = set(), windows._Judge._sample
-    monkeypatch.setattr(windows._Judge, "_sample", lambda *given: seen.update(given[1].files) or sample(*given))
+    monkeypatch.setattr(
+        windows._Judge, "_sample", lambda *given: seen.update(take.file for take in given[1]) or sample(*given)
+    )
     monkeypatch.setattr(windows, "_QUICK_WINDOWS", 200)
     monkeypatch.setattr(windows, "_ENOUGH_GROUPS", 1)
     model = train(tmp_path, holdout=0.34, **QUICK)

@@ -82,7 +82,8 @@ def test_a_small_share_held_out_is_not_worth_a_second_fit():
 
 def test_no_score_is_claimed_without_rows_to_score_on(tmp_path, caplog):
     assert figures("train", "data.csv", "--holdout", 0, "-o", "m.lut", *QUICK)["accuracy"] is None
-    assert figures("train", recording_folder(tmp_path / "one", 1), "-o", "m.lut", *QUICK)["accuracy"] is None
+    short = recording_folder(tmp_path / "one", 1)
+    assert figures("train", short, "--window", 100, "-o", "m.lut", *QUICK)["accuracy"] is None
     assert "too few for a score" in caplog.text
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lutsmith.data import Options, arrays, load_dataset, parts, read_rows, read_training_rows, stream_rows
+from lutsmith.data import Options, load_dataset, parts, read_rows, read_training_rows, stream_rows
 from lutsmith.data.parts import hold_out
 from lutsmith.errors import LutsmithError
 from lutsmith.runtime import scratch
@@ -40,7 +40,8 @@ def test_labels_may_be_a_column_or_one_hot(tmp_path, labels):
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("as_folder", [False, True])
 def test_large_arrays_are_mapped_split_and_streamed_without_a_copy_in_memory(tmp_path, monkeypatch, order, as_folder):
-    monkeypatch.setattr(arrays, "_BATCH_BYTES", 1 << 16)
+    for module in ("arrays", "parts"):
+        monkeypatch.setattr(f"lutsmith.data.{module}.BATCH_BYTES", 1 << 16)
     monkeypatch.setattr(parts, "_COPY_BYTES", 1 << 16)
     monkeypatch.setattr(scratch, "IN_MEMORY_BYTES", 1 << 16)
     x, y = np.asarray(np.random.default_rng(0).random((2000, 1000), np.float32), order=order), np.arange(2000) % 2

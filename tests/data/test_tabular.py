@@ -131,7 +131,7 @@ def test_a_target_that_is_not_classes_is_refused(tmp_path, labels, message):
         (Options(target="falt"), "no column 'falt'.* it has .*'fault'"),
         (Options(target="fault", drop=["fault"]), "is the target"),
         (Options(drop=["1", "2", "3", "4"]), "at least one to learn from"),
-        (Options(window=32), "--window does not apply to tabular data"),
+        (Options(features="mfcc"), "--features does not apply to tabular data"),
     ],
 )
 def test_options_that_cannot_work_are_refused(options, message):

@@ -73,11 +73,11 @@ def test_test_rows_that_are_training_rows_are_not_scored(caplog):
 
 
 @pytest.mark.parametrize("options", [UNTUNED | {"table_size": 128}, {"model": "soon", "epochs": 12}, QUICK])
-def test_one_recording_of_each_class_gets_no_score_but_true_probabilities(options, tmp_path, caplog):
+def test_one_recording_of_each_class_gets_a_score_on_later_stretches_and_true_probabilities(options, tmp_path, caplog):
     for label in ("still", "shaken"):
         saved(tmp_path / "takes" / label / "0.csv", recording(label, 0, samples=1500))
     model = lutsmith.train(tmp_path / "takes", **options)
-    assert recorded_score(model) is None and "too few for a score" in caplog.text
+    assert recorded_score(model).groups == 2 and "later stretches" in caplog.text
     rows = read_rows(model, saved(tmp_path / "new.csv", recording("shaken", 1))).rows
     assert model.predict_proba(rows)[:, model.labels.index("shaken")].mean() > 0.85
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, ModelPath, Target
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, ModelPath, Rate, Target
 from lutsmith.cli.output import Row, score_rows, show, size_figures, size_rows
 
 _MOST_CLASSES_LISTED = 30
@@ -15,6 +15,7 @@ def evaluate(
     header: Header = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    rate: Rate = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
@@ -27,7 +28,7 @@ def evaluate(
     from lutsmith.workflow.scoring import scored
 
     loaded = load(model)
-    options = Options(target=target, header=header, decimal=decimal, encoding=encoding)
+    options = Options(target=target, header=header, decimal=decimal, encoding=encoding, rate=rate)
     digest, unknown = Digest(loaded), UnknownLabels(loaded.labels)
 
     def parts() -> Iterator[Part]:

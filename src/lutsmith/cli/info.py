@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from lutsmith.cli.options import Json, ModelPath
-from lutsmith.cli.output import Row, show
+from lutsmith.cli.output import Row, show, some
 from lutsmith.cli.train import summarise
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def info(model: ModelPath, as_json: Json = False) -> None:
             f"{training.method or 'unnamed'}: {loaded.network.table_count:,} tables on {len(loaded.bits):,} bits",
         ),
         *summary,
-        ("classes", f"{len(loaded.labels):,}: {_some(loaded.labels)}"),
+        ("classes", f"{len(loaded.labels):,}: {some(loaded.labels)}"),
         ("inputs", f"{' x '.join(map(str, loaded.inputs.shape))}, of which {figures['inputs_read']:,} are read"),
     ]
     if training.class_counts:
@@ -74,11 +74,7 @@ def _input(inputs: Inputs, column: int, pins: int, ends: list[float]) -> dict[st
 
 def _values(column: dict[str, Any]) -> str:
     if "categories" in column:
-        return _some(column["categories"], 8)
+        return some(column["categories"], 8)
     return f"{column['low']:.6g} to {column['high']:.6g}, in steps of {column['step']:.3g}" + (
         " or more" if column["companded"] else ""
     )
-
-
-def _some(values: tuple[Any, ...], most: int = 12) -> str:
-    return ", ".join(map(str, values[:most])) + (", ..." if len(values) > most else "")

@@ -38,3 +38,7 @@ Decimal = Annotated[DecimalMark | None, typer.Option(help="The decimal mark, whe
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="A text file's encoding, such as cp1252.  [default: detected]")
 ]
+Rate = Annotated[
+    float | None,
+    typer.Option(metavar="HZ", help="Recordings that have no clock: their rate, if it is not the model's."),
+]

@@ -46,6 +46,10 @@ def command(*words: object) -> str:
     return shlex.join(["lutsmith", *(str(word) for word in words)])
 
 
+def some(values: Sequence[Any], most: int = 12) -> str:
+    return ", ".join(map(str, values[:most])) + (", ..." if len(values) > most else "")
+
+
 def size_figures(model: Model) -> dict[str, Any]:
     from lutsmith.lower.fpga.circuit import lut_count
     from lutsmith.lower.mcu.flash import flash_bytes

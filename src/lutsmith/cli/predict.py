@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, ModelPath
+from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, ModelPath, Rate
 from lutsmith.errors import LutsmithError
 from lutsmith.files import check_output, replacing
 
@@ -37,6 +37,7 @@ def predict(
     header: Header = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    rate: Rate = None,
     jobs: Jobs = None,
 ) -> None:
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
@@ -47,7 +48,7 @@ def predict(
     if output is not None:
         check_output(output, "predictions", data, model)
     loaded = load(model)
-    parts = stream_rows(loaded, data, Options(header=header, decimal=decimal, encoding=encoding))
+    parts = stream_rows(loaded, data, Options(header=header, decimal=decimal, encoding=encoding, rate=rate))
     if timeline and scores:
         raise LutsmithError("a run of windows has no one set of scores; leave out --scores or --timeline")
     batches = answers(loaded, parts, smooth, jobs, needs_recordings=timeline)

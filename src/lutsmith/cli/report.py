@@ -101,18 +101,22 @@ def _scored(model: Model, part: Part, data: str) -> _Scored:
 def _drawings(model: Model, part: Part) -> tuple[list[Timeline], list[Pattern]]:
     import numpy as np
 
-    from lutsmith.model import RecordingFrontend
+    from lutsmith.data.sources import spread
     from lutsmith.report.signals import Timeline, strongest_patterns
     from lutsmith.runtime.convert import to_codes
     from lutsmith.workflow.predicting import answers, timelines
 
-    patterns = strongest_patterns(model.network, to_codes(model.inputs, part.rows)) if model.network.slides else []
-    if not isinstance(model.frontend, RecordingFrontend) or part.files is None or part.labels is None:
+    patterns = (
+        strongest_patterns(model.network, to_codes(model.inputs, spread(part.rows, 2000)))
+        if model.network.slides
+        else []
+    )
+    if part.takes is None or part.labels is None:
         return [], patterns
-    labels = dict(zip(part.files, part.labels.tolist(), strict=True))
-    files = set(list(labels)[:: -(-len(labels) // _MOST_TIMELINES)])
-    shown = part.take(np.flatnonzero([file in files for file in part.files]))
-    return [Timeline(file, labels[file], runs) for file, runs in timelines(model, answers(model, [shown]))], patterns
+    takes, firsts = (spread(found, _MOST_TIMELINES) for found in np.unique(part.takes, return_index=True))
+    shown = part.take(np.flatnonzero(np.isin(part.takes, takes)))
+    drawn = zip(timelines(model, answers(model, shown.in_batches())), part.labels[firsts].tolist(), strict=True)
+    return [Timeline(file, label, runs) for (file, runs), label in drawn], patterns
 
 
 def _boosted(model: Model, train: Part | None, test: Part) -> Entry | None:

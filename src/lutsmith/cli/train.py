@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, Seed
-from lutsmith.cli.output import Row, command, say, score_rows, show, show_table, size_figures, size_rows
+from lutsmith.cli.output import Row, command, say, score_rows, show, show_table, size_figures, size_rows, some
 from lutsmith.errors import LutsmithError
 from lutsmith.learn.registry import DEFAULT_METHOD, METHODS
+from lutsmith.notes import counted
 
 if TYPE_CHECKING:
     from lutsmith.data import Dataset
@@ -107,7 +108,10 @@ def train(
         str | None, _option("NAMES", "Arrays: a row is time, time,channel, channel,time, y,x or y,x,channel.")
     ] = None,
     rate: Annotated[float | None, _option("HZ", "Signals: time steps a second, for the sketch and timelines.")] = None,
-    window: Annotated[int | None, _option("N", "Recordings: samples in a window.  [default: chosen]", min=2)] = None,
+    window: Annotated[
+        int | None,
+        _option("N", "Recordings: samples in a window; 1 if each line is an example.  [default: chosen]", min=1),
+    ] = None,
     hop: Annotated[int | None, _option("N", "Recordings: samples between windows.  [default: chosen]", min=1)] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -153,6 +157,7 @@ def train(
         axes=axes,
         rate=rate,
         say=say,
+        on_read=(lambda dataset: None) if as_json else _show_recordings,
     )
     dataset = job.dataset
     summary = f"{len(dataset.train):,} rows of {dataset.description}, in {len(dataset.schema.labels):,} classes"
@@ -160,7 +165,7 @@ def train(
         say(summary)
     else:
         show_table([(summary,)])
-        show_table([*_column_rows(dataset), ()], indent="  ")
+        show_table([*_column_rows(dataset) * (dataset.recordings is None), ()], indent="  ")
     trained = job.run(say)
 
     figures, rows = summarise(trained)
@@ -169,6 +174,8 @@ def train(
         "labels": trained.labels,
         "columns": [decision._asdict() for decision in dataset.decisions],
     }
+    if dataset.recordings is not None:
+        figures["recordings"] = _recording_figures(dataset)
     to, folder = ("verilog", "rtl") if luts else ("c", "firmware")
     rows += [
         ("saved", output),
@@ -191,12 +198,55 @@ def summarise(model: Model) -> tuple[dict[str, Any], list[Row]]:
     return figures | score.figures() | {"scored_on": origin}, score_rows(score, origin) + size_rows(sizes, model)
 
 
+def _recording_figures(dataset: Dataset) -> dict[str, Any]:
+    assert dataset.recordings is not None
+    takes = dataset.recordings[0]
+    frontend: Any = dataset.schema.frontend
+    return {
+        "takes": len(takes),
+        "files": len({take.file for take in takes}),
+        "steps": sum(len(take.readings) for take in takes),
+        "classes": dict(Counter(str(take.label) for take in takes)),
+        "channels": frontend.channels,
+        "rate": frontend.rate,
+        "window": frontend.length,
+        "hop": frontend.hop,
+        "windows": len(dataset.train),
+        "groups": len({take.group for take in takes}),
+    }
+
+
+def _show_recordings(dataset: Dataset) -> None:
+    """What was understood of them, before any time is spent."""
+    found, frontend = _recording_figures(dataset), dataset.schema.frontend
+    rate, tested = found["rate"], len((dataset.recordings or ([], []))[1])
+    extent = counted(found["steps"], "time step") + (f" ({found['steps'] / rate:,.0f} s)" if rate else "")
+    classes = [f"{label} ({count:,})" for label, count in sorted(found["classes"].items())]
+    windows = f"{found['windows']:,} of {found['window']:,} samples, one every {found['hop']:,}"
+    rows: list[Row] = [
+        (
+            "recordings",
+            f"{counted(found['takes'], 'take')} in {counted(found['files'], 'file')}, {extent}"
+            + f"; {tested:,} more to test" * bool(tested),
+        ),
+        ("classes", f"{len(classes):,}: {some(classes)}"),
+        ("channels", f"{len(found['channels']):,}: {some(found['channels'])}"),
+        ("rate", f"{rate:g} Hz" if rate else "not known; --rate gives it"),
+        ("windows", windows + ", unless others validate better" * bool(dataset.schema.axes)),
+        ("groups", f"{found['groups']:,}, by {'the group below' if getattr(frontend, 'group', None) else 'file'}"),
+    ]
+    show_table(rows)
+    show_table([*_column_rows(dataset), ()], indent="  ")
+
+
 def _column_rows(dataset: Dataset) -> list[Row]:
     """Every column's fate or, for wide data, the unusual ones and a count of the rest."""
     decisions = dataset.decisions
     if len(decisions) <= _MOST_COLUMNS_LISTED:
         return list(decisions)
-    ranked = sorted(decisions, key=lambda decision: ("label", "group", "left out", decision.role).index(decision.role))
+    ranked = sorted(
+        decisions, key=lambda decision: ("label", "group", "clock", "left out", decision.role).index(decision.role)
+    )
     shown = [decision for decision in ranked if decision.role not in ("number", "channel")][:_MOST_COLUMNS_LISTED]
     rest = Counter(decision.role for decision in decisions) - Counter(decision.role for decision in shown)
     return [*shown, *((f"{count:,} more", role, "--json lists each") for role, count in rest.items())]

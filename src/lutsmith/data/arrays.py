@@ -13,7 +13,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from lutsmith.columns.cells import find_columns
 from lutsmith.data.labels import as_known, classes_of
-from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
+from lutsmith.data.parts import BATCH_BYTES, Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import reading
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_FEATURES, MAX_ROWS, check_limit
@@ -22,7 +22,6 @@ from lutsmith.model.axes import axes_of, check_axes
 from lutsmith.notes import counted, listed, note
 from lutsmith.runtime.windows import signal_inputs
 
-_BATCH_BYTES = 1 << 25
 _SIGNAL_ASPECT = 8  # few pictures are this much longer than wide
 _ZIP_HEADER = struct.Struct("<26xHH")  # a member's local header, up to the lengths of its name and extras
 
@@ -62,7 +61,7 @@ class Arrays(Mapping[str, Array]):
                     if math.prod(shape) * dtype.itemsize > entry.file_size:
                         raise ValueError(f"array {key!r} is cut short")
                     # Reading, unlike mapping, checks the checksum.
-                    if entry.compress_type != zipfile.ZIP_STORED or entry.file_size < _BATCH_BYTES:
+                    if entry.compress_type != zipfile.ZIP_STORED or entry.file_size < BATCH_BYTES:
                         stream.seek(0)
                         return npy.read_array(stream, allow_pickle=False)
             with self.path.open("rb") as file:
@@ -215,12 +214,6 @@ def _check_rows(rows: Array, source: str, schema: Schema) -> None:
         sample = rows[:1000]
         if sample.max() <= 1 and (sample != np.rint(sample)).any():
             raise LutsmithError(f"the pixels of {source} end at 1, but the model reads 0 to 255; scale them")
-
-
-def in_batches(part: Part) -> Iterator[Part]:
-    step = max(1, min(1 << 18, _BATCH_BYTES // part.rows[0].nbytes)) if isinstance(part.rows, np.ndarray) else len(part)
-    for start in range(0, len(part), step):
-        yield part.take(slice(start, start + step))
 
 
 def _part(arrays: Mapping[str, Array], source: str, suffix: str, target: str | None) -> Part:

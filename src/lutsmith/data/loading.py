@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from lutsmith.columns.frames import as_rows, is_frame
-from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays, in_batches
+from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays
 from lutsmith.data.datasets.downloads import FOLDERS
 from lutsmith.data.drift import watched
 from lutsmith.data.labels import UnknownLabels
-from lutsmith.data.media.folders import (
-    folder_dataset,
-    folder_parts,
-    is_media,
-    reads_files,
-    recorded_readings,
-    tabular_files,
-)
+from lutsmith.data.media.folders import folder_dataset, folder_parts, is_media, media_count, reads_media
+from lutsmith.data.names import divided, wanted_part
 from lutsmith.data.parts import Dataset, Options, Part, Schema, numbers_in
+from lutsmith.data.recordings.dataset import recordings_dataset
+from lutsmith.data.recordings.files import tabular_files
+from lutsmith.data.recordings.formats import SUFFIXES as RECORDING_SUFFIXES
+from lutsmith.data.recordings.reading import Source, recording_parts
+from lutsmith.data.recordings.rows import rows_table
+from lutsmith.data.recordings.windows import point_out_short, short_takes
+from lutsmith.data.scientific import series_arrays
 from lutsmith.data.sources import File, files_in, is_collection, is_pipe
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import known_names, tabular_parts
@@ -59,6 +60,8 @@ def completed(dataset: Dataset, options: Options, test: Any) -> Dataset:
     if test is not None:
         parts = _parts(dataset.schema, _held(test, options.axes), options.of_text, labelled=True)
         dataset = replace(dataset, test=Part.join(list(parts)), is_published=False)
+    if dataset.recordings is not None and isinstance(frontend := dataset.schema.frontend, RecordingFrontend):
+        point_out_short(short_takes([*dataset.recordings[0], *dataset.recordings[1]], frontend), frontend.length)
     if dataset.test is not None and dataset.test.labels is not None:
         unknown = UnknownLabels(dataset.schema.labels)
         unknown.indices(dataset.test.labels)
@@ -92,11 +95,21 @@ def read_training_rows(model: Model, data: Any, options: Options = _DEFAULTS) ->
 
 
 def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, limit: int) -> list[Array]:
-    """For a model of sensor windows: up to about `limit` readings, as they are in the files, gaps included."""
+    """For a model of a signal: up to about `limit` time steps, take by take, with their gaps."""
     if not isinstance(model.frontend, RecordingFrontend) or _is_name(data) or holds_arrays(Path(data)):
         return []
+    recordings: list[Array] = []
     with files_in(Path(data)) as files:
-        return recorded_readings(files, Path(data), model.frontend, options, limit)
+        if len(files) == 1 and series_arrays(files[0]):
+            return []
+        source = Source.at(Path(data), files)
+        for takes in source.batches(source.files, model.frontend, options, None, labelled=False):
+            for take in takes:
+                if limit <= 0:
+                    return recordings
+                recordings.append(take.readings[:limit])
+                limit -= len(take.readings)
+    return recordings
 
 
 def with_groups(dataset: Dataset) -> Dataset:
@@ -154,8 +167,17 @@ def _named(name: Any) -> Dataset:
     return replace(load_named(str(name).lower()), is_published=True)
 
 
+def _is_signal(options: Options) -> bool:
+    """Whether the options say that tabular data is a recording."""
+    return bool(
+        (options.window or 0) > 1 or options.hop or options.rate or options.axes or options.features == "statistics"
+    )
+
+
 def _training_data(data: Any, options: Options, slides: bool) -> Dataset:
     if is_frame(data):
+        if _is_signal(options):
+            return recordings_dataset(Source.of_frame(data), options, slides)
         return tabular_dataset(formats.frame_tabular(data), options)
     if isinstance(data, dict):
         return array_dataset(data, "the data", options, slides)
@@ -168,20 +190,37 @@ def _training_data(data: Any, options: Options, slides: bool) -> Dataset:
     if formats.holds_parquet_parts(path):
         return tabular_dataset(formats.parquet_parts(path), options)
     with _contents(path) as (files, tabular):
-        if tabular is not None:
-            return tabular_dataset(formats.open_tabular(tabular, options), options)
-        return folder_dataset(files, path, options, slides)
+        if tabular is not None and (found := series_arrays(tabular)):
+            return array_dataset(found[0], tabular.name, replace(options, axes=found[1] or options.axes), slides)
+        if tabular is not None and not _is_signal(options):
+            return tabular_dataset(formats.open_tabular(tabular, options), replace(options, window=None))
+        if media_count(files) >= max(1, sum(file.suffix in formats.SUFFIXES for file in files)):
+            return folder_dataset(files, path, options)
+        source = Source.at(path, files)
+        return _rows_dataset(source, options) if options.window == 1 else recordings_dataset(source, options, slides)
+
+
+def _rows_dataset(source: Source, options: Options) -> Dataset:
+    train_files, test_files = divided(source.files)
+    table = rows_table(source, train_files, options)
+    dataset = tabular_dataset(table, replace(options, window=None, target=table.names[-1]))
+    if not test_files:
+        return dataset
+    parts = tabular_parts(rows_table(source, test_files, options), dataset.schema, _DEFAULTS, labelled=True)
+    return replace(dataset, test=Part.join(list(parts)))
 
 
 def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training: bool = False) -> Iterator[Part]:
-    if is_frame(data):
+    if is_frame(data) and isinstance(schema.frontend, RecordingFrontend) and schema.frontend.columns:
+        yield from recording_parts(Source.of_frame(data), schema, options, labelled, training)
+    elif is_frame(data):
         yield from () if training else tabular_parts(formats.frame_tabular(data), schema, options, labelled)
     elif isinstance(data, dict):
-        yield from () if training else in_batches(array_part(data, "the data", schema, options, labelled))
+        yield from () if training else array_part(data, "the data", schema, options, labelled).in_batches()
     elif _is_name(data):
         dataset = _named(data)
         part: Any = dataset.train if training else dataset.test
-        yield from in_batches(array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled))
+        yield from array_part({"x": part.rows, "y": part.labels}, str(data), schema, _DEFAULTS, labelled).in_batches()
     elif formats.holds_parquet_parts(Path(data)) and not isinstance(schema.frontend, RecordingFrontend):
         yield from () if training else tabular_parts(formats.parquet_parts(Path(data)), schema, options, labelled)
     elif holds_arrays(Path(data)):
@@ -189,7 +228,7 @@ def _parts(schema: Schema, data: Any, options: Options, labelled: bool, training
         if training and not (("x_train" in arrays or "x" in arrays) and "x_test" in arrays):
             return
         part = array_part(arrays, str(data), schema, options, labelled, training)
-        yield from [part] if training else in_batches(part)
+        yield from [part] if training else part.in_batches()
     elif not (training and is_pipe(Path(data))):
         yield from _file_parts(schema, Path(data), options, labelled, training)
 
@@ -199,11 +238,19 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
         if file is None and schema.frontend is None and schema.picture and schema.picture[2] in (1, 3):
             height, width, channels = schema.picture  # a model of pictures, trained from Python
             schema = replace(schema, frontend=ImageFrontend(height=height, width=width, colour=channels == 3))
+        if file is not None and (found := series_arrays(file)):
+            arrays = _turned(found[0], found[1], schema)
+            yield from () if training else array_part(arrays, file.name, schema, options, labelled).in_batches()
         # Tabular data is a recording to a model of windows, and rows of values to any other.
-        if reads_files(schema) and (file is None or isinstance(schema.frontend, RecordingFrontend)):
+        elif isinstance(schema.frontend, RecordingFrontend):
+            yield from recording_parts(Source.at(path, files), schema, options, labelled, training)
+        elif reads_media(schema) and file is None:
             yield from folder_parts(files, path, schema, options, labelled, training)
-        elif file is None:
+        elif file is None and not (schema.names and tabular_files(files)):
             raise LutsmithError(f"the model reads tabular data or an array, and {path} is neither; give one")
+        elif file is None:
+            if wanted := wanted_part((source := Source.at(path, files)).files, training):
+                yield from tabular_parts(rows_table(source, wanted, options, labelled), schema, _DEFAULTS, labelled)
         elif not training:
             tabular = formats.open_tabular(file, options, known_names(schema), schema.frontend, empty_rows=not labelled)
             for remark in tabular.remarks:
@@ -211,10 +258,16 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
             yield from tabular_parts(tabular, schema, options, labelled)
 
 
+def _turned(arrays: dict[str, Array], axes: str | None, schema: Schema) -> dict[str, Array]:
+    """With the axes in the order that a model of a signal was trained with."""
+    return arrays | {"x": arrays["x"].swapaxes(1, 2)} if axes and schema.axes == "time,channel" else arrays
+
+
 @contextmanager
 def _contents(path: Path) -> Iterator[tuple[list[File], File | None]]:
     """The files at a path and, if they amount to one file of tabular data, that file."""
     with files_in(path) as files:
         found = tabular_files(files) if is_collection(path) else files
-        is_one_file = len(found) == 1 and not any(map(is_media, files))
+        recorded = sum(file.suffix in RECORDING_SUFFIXES for file in files)
+        is_one_file = len(found) == 1 and recorded <= 3 and not any(map(is_media, files))
         yield files, found[0] if is_one_file else None

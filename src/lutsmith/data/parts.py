@@ -1,7 +1,8 @@
 """What the readers take and give."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -9,6 +10,7 @@ import msgspec
 import numpy as np
 
 from lutsmith.columns.frames import is_frame
+from lutsmith.data.windows import Windows
 from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_RATE, MIN_RATE
 from lutsmith.model import Array, Frontend, Label, WindowFrontend
@@ -17,6 +19,9 @@ from lutsmith.runtime.model import Model
 from lutsmith.runtime.scratch import empty_beside, is_mapped
 from lutsmith.splits.folds import held_rows
 
+BATCH_BYTES = 1 << 25
+
+_COMPARED_STEPS = 16
 _COPY_BYTES = 1 << 23
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
 _Features = Literal["mfcc", "logmel", "statistics"]
@@ -86,6 +91,7 @@ class Part:
     groups: Array | None = None  # rows with equal numbers must stay on one side of any split
     files: Array | None = None  # the file that a row came from, if the data is a folder
     starts: Array | None = None  # the row's first sample in that file, if files are cut into windows
+    takes: Array | None = None  # a number that the windows of one unbroken stretch of a recording share
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -96,6 +102,14 @@ class Part:
     def split(self, held: Array) -> tuple[Part, Part]:
         """The rows outside a mask, and those in it."""
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+    def in_batches(self) -> Iterator[Part]:
+        """Of a bounded size."""
+        is_array = isinstance(self.rows, np.ndarray | Windows)
+        row_bytes = math.prod(self.rows.shape[1:]) * self.rows.dtype.itemsize if is_array else 0
+        step = max(1, min(1 << 18, BATCH_BYTES // row_bytes) if is_array else len(self))
+        for start in range(0, len(self), step):
+            yield self.take(slice(start, start + step))
 
     @classmethod
     def join(cls, parts: Sequence[Part]) -> Part:
@@ -127,6 +141,17 @@ class Schema:
         return cls(inputs.row_shape, model.labels, model.frontend, *text, inputs.picture, axes)
 
 
+class Take(NamedTuple):
+    """An unbroken stretch of a recording, with one label."""
+
+    readings: Array  # [time, channels], with NaN for gaps
+    file: str
+    start: int  # its first time step in that file
+    label: Any
+    group: str
+    is_whole: bool  # and not cut off by a pause or by another label
+
+
 class Decision(NamedTuple):
     """What became of one column."""
 
@@ -143,8 +168,7 @@ class Dataset:
     description: str  # of one row
     decisions: tuple[Decision, ...] = ()
     is_published: bool = False  # whether its test part is one that others report on, and so is kept whole
-    # For sliding tables, the training and the test part before they were cut. Each row is `[time, channels]`.
-    recordings: tuple[Part, Part | None] | None = None
+    recordings: tuple[list[Take], list[Take]] | None = None  # the training and the test part, before they were cut
 
     def attach(self, model: Model) -> Model:
         """A model trained on these rows, made able to read more files like theirs."""
@@ -177,7 +201,12 @@ def group_keys(values: Iterable[Any]) -> Array:
 
 
 def numbers_in(rows: Any, schema: Schema) -> Array:
-    """The rows as an array of the schema's shape, with each category as its position."""
+    """The rows as an array of the schema's shape, with each category as its position.
+
+    Of windows that have not been copied out, it is only enough to tell them apart.
+    """
+    if isinstance(rows, Windows):
+        return rows.thinned(_COMPARED_STEPS)  # type: ignore[return-value]
     if not is_frame(rows):
         return rows.reshape(len(rows), *schema.shape)
     columns = [cells for _, cells in rows.items()]
@@ -189,6 +218,8 @@ def numbers_in(rows: Any, schema: Schema) -> Array:
 def _taken(values: Any, chosen: Array | slice) -> Any:
     if is_frame(values):
         return values.iloc[chosen]
+    if isinstance(values, Windows):
+        return values.take(chosen)
     if isinstance(chosen, slice) or not is_mapped(values):
         return values[chosen]
     copy = empty_beside(values, (len(chosen), *values.shape[1:]), values.dtype)
@@ -205,4 +236,4 @@ def _joined(pieces: Sequence[Any]) -> Any:
         import pandas as pd
 
         return pd.concat(pieces, ignore_index=True)
-    return np.concatenate(pieces)
+    return Windows.join(pieces) if isinstance(pieces[0], Windows) else np.concatenate(pieces)

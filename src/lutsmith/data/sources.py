@@ -18,11 +18,12 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from lutsmith.errors import LutsmithError
 from lutsmith.jit.threads import core_count
 from lutsmith.limits import MAX_FILE_BYTES
+from lutsmith.model import Array
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 
@@ -123,9 +124,9 @@ def read_each[T](files: Sequence[File], read: Callable[[File], T]) -> list[T]:
     return [results[index] for index in range(len(files))]
 
 
-def spread[T](items: Sequence[T], count: int) -> Sequence[T]:
+def spread[Items: Sequence[Any] | Array](items: Items, count: int) -> Items:
     """At most `count` items, evenly spaced."""
-    return items[:: -(-len(items) // count) or 1]
+    return cast(Items, items[:: -(-len(items) // count) or 1])
 
 
 def _blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 _RENAMED = {"bits": "stage0", "output": "head"}
 _ADDED_TO_FRONTENDS: dict[str, dict[str, Any]] = {
     "image": {"background": "white", "levels": [0, 65_535]},
-    "window": {"rate": None, "single": [], "blank": []},
+    "window": {"rate": None, "clock": None, "tick": None, "line_is_by_channel": False}
+    | {name: [] for name in ("single", "blank", "sensors", "line", "lows", "highs", "faintest")},
 }
 
 

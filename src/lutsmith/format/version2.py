@@ -142,6 +142,14 @@ class _Recording(_Frontend):
     hop: int
     rate: float | None
     columns: _Names
+    clock: str | None
+    tick: float | None
+    sensors: _Names
+    line: _Names
+    line_is_by_channel: bool
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+    faintest: tuple[float, ...]
 
 
 class _Signal(_Recording, tag="signal"):

@@ -1,5 +1,6 @@
 """How a user's files become rows. The model carries this, so that prediction reads files as training did."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -144,8 +145,23 @@ class RecordingFrontend(_Frontend):
     hop: int
     rate: float | None = None  # samples a second
     columns: tuple[str, ...] = ()  # as in `TabularFrontend`
+    clock: str | None = None  # the column that tells the time
+    tick: float | None = None  # seconds in its unit, if neither its name nor its size shows that
+    sensors: tuple[str, ...] = ()  # whose files are joined, if each take has one for each
+    line: tuple[str, ...] = ()  # the columns that make a window, if there is one on each line
+    line_is_by_channel: bool = False  # and not time step by time step
+    # For each channel in training: its range, and the least that its size came to in nearly any take.
+    lows: tuple[float, ...] = ()
+    highs: tuple[float, ...] = ()
+    faintest: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        require(
+            {len(self.lows), len(self.highs), len(self.faintest)} in ({0}, {len(self.channels)}),
+            "a range lacks a channel",
+        )
+        require(len(self.line) in (0, self.length * len(self.channels)), "a line is not one window")
+        require(self.tick is None or 0 < self.tick < math.inf, "the clock's unit is impossible")
         check_window(self.length, len(self.channels))
         require(len(set(self.channels)) == len(self.channels), "each channel needs a name of its own")
         require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")

@@ -10,6 +10,7 @@ from numba.core import event
 from sklearn.base import clone
 
 from lutsmith.data import Dataset, Part
+from lutsmith.data.windows import Windows
 from lutsmith.learn.sliding.budget import STEP_INSTRUCTIONS
 from lutsmith.lower.mcu.flash import finer_than_floats, flash_bytes
 from lutsmith.lower.mcu.stream import Stream
@@ -18,16 +19,18 @@ from lutsmith.notes import counted, listed, note
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model
 from lutsmith.sizes import parse_size
+from lutsmith.splits.folds import numbered
 from lutsmith.workflow.evaluation import Digest, recorded_score, with_evaluation
 from lutsmith.workflow.resuming import announcing_checkpoints, record_file, recorded, recording
 from lutsmith.workflow.scoring import classes_in, scored
-from lutsmith.workflow.splitting import MOST_FOLDS, folds_to_score
+from lutsmith.workflow.splitting import MOST_FOLDS, apart_from, folds_to_score
 
 Say = Callable[[str], None]
 
 _SPARE_SHARE = 0.1  # holding out no more than this costs too little accuracy to train again for
 _FEW_GROUPS = 10
 _CHECKED_ROWS = 20_000
+_MOST_WINDOWS, _MOST_WINDOW_CELLS = 30_000, 1 << 26
 _NEGLIGIBLE_SHARE = 0.01
 
 
@@ -105,12 +108,19 @@ def _fit_with_held_rows(estimator: Any, dataset: Dataset, folds: list[Array], sa
 
 def _fit_without(estimator: Any, dataset: Dataset, held: Array) -> Model:
     train, test = dataset.train.split(held)
-    model = _fit(estimator.fit, dataset, train)
+    model = _fit(estimator.fit, dataset, apart_from(train, test, getattr(dataset.schema.frontend, "length", 0)))
     return with_evaluation(model, _digest(model, dataset), scored(model, [test]), held)
 
 
 def _fit(learn: Callable[..., Any], dataset: Dataset, part: Part) -> Model:
-    return dataset.attach(learn(part.rows, part.labels, groups=part.groups).model_)
+    if not isinstance(part.rows, Windows):
+        return dataset.attach(learn(part.rows, part.labels, groups=part.groups).model_)
+    # Sliding tables learn from a sample, so only that is copied out. A rare class is kept whole, and weighs less.
+    classes, rng = numbered(np.asarray(part.labels)), np.random.default_rng(0)
+    sizes, most = np.bincount(classes), min(_MOST_WINDOWS, _MOST_WINDOW_CELLS // part.rows[0].size)
+    chances = np.minimum(1, np.maximum(most / len(part), most / (4 * len(sizes) * sizes)))[classes]
+    some = part.take(kept := np.flatnonzero(rng.random(len(part)) < chances))
+    return dataset.attach(learn(np.asarray(some.rows), some.labels, 1 / chances[kept], some.groups).model_)
 
 
 def _digest(model: Model, dataset: Dataset) -> Digest:
@@ -122,7 +132,10 @@ def _is_worse(last: Model, first: Model, whole: Part, held: Array, score: Score)
 
     The last has learned the held rows, so it should do no worse on them, nor fall below the score on all rows.
     """
-    last_right, first_right = (model.winners(whole.rows) == classes_in(whole, model) for model in (last, first))
+    last_right, first_right = (
+        np.concatenate([model.winners(part.rows) for part in whole.in_batches()]) == classes_in(whole, model)
+        for model in (last, first)
+    )
 
     def trails(rows: Array | slice) -> bool:
         leads = first_right[rows].astype(int) - last_right[rows]

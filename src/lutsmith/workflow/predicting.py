@@ -28,32 +28,39 @@ def answers(
 ) -> Iterator[Answers]:
     """With `smooth`, each winner is the commonest of the last so many in its recording."""
     step, recent = max(1, _SCORES_AT_ONCE // len(model.labels)), np.empty(0, np.intp)
+    take = None
     for part in (each.take(slice(start, start + step)) for each in parts for start in range(0, len(each), step)):
-        is_cut = part.starts is not None and isinstance(model.frontend, RecordingFrontend)
+        is_cut = part.takes is not None
         if (smooth > 1 or needs_recordings) and not is_cut:
             raise LutsmithError("--timeline and --smooth are for sensor recordings, and a model that reads those")
         scores = model.scores(part.rows, n_jobs)
         winners = scores.argmax(axis=1)
         for own in _recordings(part) if smooth > 1 else ():
-            earlier = recent[:0] if np.asarray(part.starts)[own.start] == 0 else recent[1 - smooth :]
+            before, take = take, np.asarray(part.takes)[own.start]
+            earlier = recent[1 - smooth :] if take == before else recent[:0]
             recent = np.append(earlier, winners[own])
             winners[own] = smoothed(recent, smooth)[len(earlier) :]
         yield Answers(part, scores, winners, model.network.head.probabilities(scores)[np.arange(len(part)), winners])
 
 
 def timelines(model: Model, batches: Iterable[Answers]) -> Iterator[tuple[str, list[Run]]]:
-    """Each recording's file and its runs."""
+    """Each take's file and its runs."""
     assert isinstance(model.frontend, RecordingFrontend)
     pieces = (
-        (np.asarray(part.files)[own.start], winners[own], probabilities[own], np.asarray(part.starts)[own])
+        (
+            (np.asarray(part.takes)[own.start], np.asarray(part.files)[own.start]),
+            winners[own],
+            probabilities[own],
+            np.asarray(part.starts)[own],
+        )
         for part, _, winners, probabilities in batches
         for own in _recordings(part)
     )
-    for file, own in groupby(pieces, itemgetter(0)):
+    for (_, file), own in groupby(pieces, itemgetter(0)):
         winners, probabilities, starts = map(np.concatenate, list(zip(*own, strict=True))[1:])
         yield file, runs_of(winners, probabilities, starts, model.frontend.length)
 
 
 def _recordings(part: Part) -> list[slice]:
-    firsts = np.flatnonzero(np.asarray(part.starts)[1:] == 0) + 1
+    firsts = np.flatnonzero(np.diff(np.asarray(part.takes))) + 1
     return [slice(*ends) for ends in pairwise([0, *firsts.tolist(), len(part)])]

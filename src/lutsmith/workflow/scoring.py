@@ -18,7 +18,7 @@ from lutsmith.splits.groups import find_groups
 def scored(model: Model, parts: Iterable[Part], n_jobs: int | None = None) -> Score:
     """`parts` are batches of one data set. A group that they name may lie in several."""
     score, named, found = Score(len(model.labels)), Counter[int](), Counter[int]()
-    for part in parts:
+    for part in (each for whole in parts for each in ([whole] if whole.groups is None else whole.in_batches())):
         codes, truth = to_codes(model.inputs, part.rows), classes_in(part, model)
         score += Score.of(truth, model.compiled.winners(codes, thread_count(n_jobs)), score.classes)
         if part.groups is not None:

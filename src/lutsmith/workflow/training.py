@@ -2,11 +2,10 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from lutsmith.data import Dataset, Options
 from lutsmith.data.loading import completed, read_dataset, with_groups
@@ -17,7 +16,7 @@ from lutsmith.model import Array, WindowFrontend
 from lutsmith.notes import listed, note
 from lutsmith.runtime.model import Model
 from lutsmith.workflow.fitting import Say, first_run_notice, fit_and_score
-from lutsmith.workflow.splitting import folds_to_score, without_copied_tests
+from lutsmith.workflow.splitting import held_windows, takes_to_score, without_copied_tests
 from lutsmith.workflow.windows import affords_sliding, with_chosen_windows
 
 _MOST_HELD_OUT = 0.9
@@ -67,9 +66,13 @@ def prepare(
     jobs: int | None = None,
     device: str = "cpu",
     say: Say = lambda message: None,
+    on_read: Callable[[Dataset], None] = lambda dataset: None,
     **others: Any,
 ) -> Job:
-    """Of the `others`, those that are not `Options` of the readers are parameters of the estimator."""
+    """Of the `others`, those that are not `Options` of the readers are parameters of the estimator.
+
+    `on_read` is given recordings as soon as they are read, since choosing their window takes a while.
+    """
     if output is not None:
         check_output(Path(output), "model", *(each for each in (data, test) if isinstance(each, str | os.PathLike)))
     if holdout is not None and not (isinstance(holdout, int | float) and 0 <= holdout <= _MOST_HELD_OUT):
@@ -96,15 +99,15 @@ def prepare(
         raise LutsmithError("there is test data to score on, so --holdout would do nothing; leave it out")
     if dataset.recordings is None:
         return Job(estimator, without_copied_tests(completed(dataset, options, test)), holdout, seed, output)
-    # The recordings that give the score are set aside before the window is chosen.
-    first = dataset.train if has_test else with_groups(dataset).train
-    held = [] if has_test else folds_to_score(first, holdout, seed)
-    files = [frozenset(np.asarray(first.files)[fold]) for fold in held]
-    with first_run_notice(say):
-        dataset = with_chosen_windows(estimator, dataset, options, files[0] if files else frozenset(), seed, say)
+    on_read(dataset)
+    # The stretches that give the score are set aside before the window is chosen.
+    held = [] if has_test else takes_to_score(with_groups(dataset), holdout, seed)
+    if dataset.schema.axes is not None:
+        with first_run_notice(say):
+            dataset = with_chosen_windows(estimator, dataset, options, held[0] if held else None, seed, say)
     dataset = without_copied_tests(completed(dataset, options, test))
-    folds = [np.array([file in fold for file in np.asarray(dataset.train.files)]) for fold in files]
-    return Job(estimator, dataset, holdout, seed, output, None if has_test else folds)
+    folds = [fold for each in held if (fold := held_windows(dataset, each)).any()]
+    return Job(estimator, dataset, holdout, seed, output, None if dataset.test is not None else folds)
 
 
 def _read(estimator: Any, data: Any, options: Options, test: Any) -> Dataset:
@@ -112,7 +115,7 @@ def _read(estimator: Any, data: Any, options: Options, test: Any) -> Dataset:
     can_slide = "axes" in estimator.get_params()
     fixed = estimator.fixed_settings() if can_slide else []
     dataset = read_dataset(data, options, test, slides=can_slide and not fixed)
-    if dataset.recordings is not None and not affords_sliding(estimator, dataset):
+    if dataset.recordings is not None and dataset.schema.axes and not affords_sliding(estimator, dataset):
         note("the flash budget leaves too little beside the code for sliding tables, so window statistics are used")
         return read_dataset(data, options, test)
     is_signal = isinstance(dataset.schema.frontend, WindowFrontend) or "time" in (options.axes or "")

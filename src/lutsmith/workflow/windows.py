@@ -1,24 +1,27 @@
 """Choosing how recordings are cut, by quick fits that are scored on other recordings."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from lutsmith.data import Dataset, Options, Part
-from lutsmith.data.media.recordings import USUAL_WINDOW, cut, usual_hop
+from lutsmith.data.parts import Take
+from lutsmith.data.recordings.windows import USUAL_WINDOW, cut, lone_classes, usual_hop, usual_length
 from lutsmith.errors import LutsmithError
 from lutsmith.model import Array, SignalFrontend
 from lutsmith.notes import counted, note
 from lutsmith.runtime.windows import lengthened, signal_inputs
-from lutsmith.splits.folds import assign_folds
+from lutsmith.splits.folds import assign_folds, numbered
 
 _WINDOWS = (USUAL_WINDOW, 128, 32, 256)  # in the order in which they are preferred
 _LONGEST_TAKE = 1024  # that may be read as one window
-_FOLDS = 3
+_FOLDS, _STRETCHES = 3, 4
 _QUICK = {"effort": 0.2, "augment": False, "calibration": 1.0, "verbose": False}
 _QUICK_WINDOWS = 1500
 _ENOUGH_GROUPS = 30
@@ -36,50 +39,63 @@ def affords_sliding(estimator: Any, dataset: Dataset) -> bool:
 
 
 def with_chosen_windows(
-    estimator: Any, dataset: Dataset, options: Options, unseen: frozenset[str], seed: int, say: Callable[[str], None]
+    estimator: Any, dataset: Dataset, options: Options, held_from: Array | None, seed: int, say: Callable[[str], None]
 ) -> Dataset:
-    """Cut with the window and hop that validate best, where `options` give none. The `unseen` files take no part."""
+    """Cut with the window and hop that validate best, where `options` give none. What is held takes no part."""
     usual = dataset.schema.frontend
     assert dataset.recordings is not None and isinstance(usual, SignalFrontend)
-    everything = dataset.recordings[0]
-    assert everything.files is not None and everything.labels is not None
-    recordings = everything.take(np.flatnonzero([file not in unseen for file in everything.files]))
-    assert recordings.labels is not None and recordings.groups is not None
-    folds = assign_folds(recordings.labels, recordings.groups, 1 / _FOLDS, np.random.default_rng(seed))
-    count = min(folds.max() + 1, _FOLDS, math.ceil(_FOLDS * _ENOUGH_GROUPS / len(np.unique(recordings.groups))))
-    length, hop = usual.length, usual.hop
-    if count and not (options.window and options.hop):
-        say("Choosing the window and the hop on some of the training recordings.")
-        judge = _Judge(estimator, recordings, usual, [folds == fold for fold in range(count)], seed)
-        if options.window is None:
-            length, hop = judge.best((each, options.hop or usual_hop(each)) for each in _lengths(recordings, length))
-        if options.hop is None:  # a longer hop leaves time and RAM for more tables
-            length, hop = judge.best([(length, hop), (length, max(1, length // 2))])
-    if short := sum(len(series) < length for series in everything.rows):
+    length, hop, everything = usual.length, usual.hop, dataset.recordings[0]
+    if not (usual.line or (options.window and options.hop)):
+        takes = _seen(everything, held_from, options.window or 2)
+        labels, groups = (numbered([str(getattr(take, name)) for take in takes]) for name in ("label", "group"))
+        folds = assign_folds(labels, groups, 1 / _FOLDS, np.random.default_rng(seed))
+        if count := min(folds.max() + 1, _FOLDS, math.ceil(_FOLDS * _ENOUGH_GROUPS / (groups.max() + 1))):
+            say("Choosing the window and the hop on some of the training recordings.")
+            judge = _Judge(estimator, takes, usual, [folds == fold for fold in range(count)], seed)
+            if options.window is None:
+                length, hop = judge.best((each, options.hop or usual_hop(each)) for each in _lengths(takes, length))
+            if options.hop is None:  # a longer hop leaves time and RAM for more tables
+                length, hop = judge.best([(length, hop), (length, max(1, length // 2))])
+    if short := sum(take.is_whole and len(take.readings) < length for take in everything):
         note(f"{counted(short, 'recording')} of under {length:,} samples will repeat the last one to fill a window")
     return dataset if (length, hop) == (usual.length, usual.hop) else cut(dataset, length, hop)
 
 
-def _lengths(recordings: Part, usual: int) -> list[int]:
-    """Windows that nearly every recording of each class fills, since a model could learn which were too short.
+def _seen(takes: list[Take], held_from: Array | None, least: int) -> list[Take]:
+    """What is not held. A class with one group is divided into its takes or, with too few, into stretches."""
+    if held_from is not None:
+        ends = np.minimum(held_from, [len(take.readings) for take in takes]).astype(int)
+        takes = [take._replace(readings=take.readings[:end]) for take, end in zip(takes, ends, strict=True) if end]
+    counts, seen = Counter(take.label for take in takes), []
+    for number, (take, is_lone) in enumerate(zip(takes, lone_classes(takes), strict=True)):
+        if is_lone and counts[take.label] < _STRETCHES and len(take.readings) >= _STRETCHES * max(least, 32):
+            pieces = np.array_split(take.readings, _STRETCHES)
+            seen += [
+                take._replace(readings=piece, group=f"{number} {at}", is_whole=False) for at, piece in enumerate(pieces)
+            ]
+        else:
+            seen.append(take._replace(group=str(number)) if is_lone else take)
+    return seen
+
+
+def _lengths(takes: list[Take], usual: int) -> list[int]:
+    """Windows that nearly every take of each class fills, since a model could learn which were too short.
 
     Short takes, such as gestures, are also tried whole.
     """
-    sizes, labels = np.array(list(map(len, recordings.rows))), np.asarray(recordings.labels)
-    filled = min(int(np.quantile(sizes[labels == label], 0.1)) for label in np.unique(labels))
-    lengths = [
-        usual,
-        *(min(length, filled) for length in _WINDOWS),
-        *[int(sizes.max())] * bool(sizes.max() <= _LONGEST_TAKE),
-    ]
+    labels = dict.fromkeys(take.label for take in takes)
+    filled = min(usual_length([take for take in takes if take.label == label]) for label in labels)
+    longest = max(len(take.readings) for take in takes)
+    whole = [longest] if longest <= _LONGEST_TAKE and all(take.is_whole for take in takes) else []
+    lengths = [min(usual, max(filled, 2)), *(min(length, filled) for length in _WINDOWS), *whole]
     return [length for length in dict.fromkeys(lengths) if length >= 2]
 
 
 class _Judge:
     def __init__(
-        self, estimator: Any, recordings: Part, frontend: SignalFrontend, held: list[Array], seed: int
+        self, estimator: Any, takes: list[Take], frontend: SignalFrontend, held: list[Array], seed: int
     ) -> None:
-        self._estimator, self._recordings, self._frontend = estimator, recordings, frontend
+        self._estimator, self._takes, self._frontend = estimator, takes, frontend
         self._held, self._seed = held, seed
         self._known: dict[tuple[int, int], float] = {}
 
@@ -98,7 +114,7 @@ class _Judge:
         """The share of the held recordings' time that gets the right answer, or -1 if such windows do not fit."""
         frontend, right = replace(self._frontend, length=length, hop=hop), []
         for held in self._held:
-            train, test = (self._sample(part, length) for part in self._recordings.split(held))
+            train, test = (self._sample(list(compress(self._takes, mask)), length) for mask in (~held, held))
             estimator = clone(self._estimator).set_params(axes="time,channel", frontend=frontend, **_QUICK)
             try:
                 estimator.sliding_budget(
@@ -109,15 +125,15 @@ class _Judge:
             right.append(estimator.fit(train.rows, train.labels, groups=train.groups).predict(test.rows) == test.labels)
         return float(np.concatenate(right).mean())
 
-    def _sample(self, recordings: Part, length: int) -> Part:
-        """Windows from each recording, in proportion to its length, which is the same for every size of window."""
-        sizes, rng = np.array(list(map(len, recordings.rows))), np.random.default_rng(self._seed)
+    def _sample(self, takes: list[Take], length: int) -> Part:
+        """Windows from each take, in proportion to its length, which is the same for every size of window."""
+        takes = [take for take in takes if take.is_whole or len(take.readings) >= length] or takes
+        sizes, rng = np.array([len(take.readings) for take in takes]), np.random.default_rng(self._seed)
         counts = sizes * min(_QUICK_WINDOWS / sizes.sum(), 1 / usual_hop(self._frontend.length))
         owners = np.repeat(np.arange(len(sizes)), np.ceil(counts).astype(int))
         owners = np.sort(rng.permutation(owners)[: 4 * _QUICK_WINDOWS])
         starts = (rng.random(len(owners)) * np.maximum(1, sizes[owners] - length + 1)).astype(int)
-        rows = [
-            lengthened(recordings.rows[at][start : start + length], length)
-            for at, start in zip(owners, starts, strict=True)
-        ]
-        return replace(recordings.take(owners), rows=np.array(rows))
+        pairs = zip(owners, starts, strict=True)
+        rows = np.array([lengthened(takes[at].readings[start : start + length], length) for at, start in pairs])
+        labels, groups = (np.array([getattr(take, name) for take in takes])[owners] for name in ("label", "group"))
+        return Part(rows, labels, groups)

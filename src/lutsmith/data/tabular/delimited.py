@@ -53,7 +53,10 @@ class DelimitedText:
         self.file, self.empty_rows, self.ends_in_mid_line = file, empty_rows, False
         with reading(file.name), file.open() as stream:
             start = stream.read(_HEAD_BYTES)
-        found = options.encoding or chardet.detect(start, max_bytes=_HEAD_BYTES, encoding_era=_WEB)["encoding"]
+        found = (
+            options.encoding
+            or chardet.detect(_without_padding(start), max_bytes=_HEAD_BYTES, encoding_era=_WEB)["encoding"]
+        )
         self.encoding = "utf-8" if found == "ascii" else found  # since only the start was seen
         with self._opened() as text:
             lines = _head(file.name, text)
@@ -166,6 +169,12 @@ class DelimitedText:
         output = io.StringIO()
         csv.writer(output, delimiter=self.separator, lineterminator="\n").writerows(records)
         return output.getvalue(), count
+
+
+def _without_padding(start: bytes) -> bytes:
+    """A logger that reserves room leaves a run of NULs, which no encoding has."""
+    is_padded = b"\n" in start.partition(b"\0" * 8)[0]
+    return re.sub(rb"\0{8,}", b"", start) if is_padded else start
 
 
 def _line_count(text: str) -> int:

@@ -15,6 +15,7 @@ from lutsmith.columns.arrow import naming_column
 from lutsmith.columns.cells import decimal_mark, match, name_key, tidy
 from lutsmith.columns.frames import arrow_column, column_names
 from lutsmith.data.parts import Options
+from lutsmith.data.scientific import arff_frame
 from lutsmith.data.sources import File, reading, spread
 from lutsmith.data.tabular.delimited import DelimitedText
 from lutsmith.errors import LutsmithError
@@ -45,16 +46,7 @@ class Tabular:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """A distinct name for every column."""
-        names: dict[str, None] = {}
-        uses: Counter[str] = Counter()
-        for given, numbered in zip(self.header or [""] * self.width, numbered_names(self.width), strict=True):
-            name = base = given or numbered
-            while name in names:
-                uses[base] += 1
-                name = f"{base} ({uses[base] + 1})"
-            names[name] = None
-        return tuple(names)
+        return distinct_names(self.header, self.width)
 
     def find(self, wanted: str, option: str) -> int:
         """The column that an option names, or gives the number of."""
@@ -77,6 +69,19 @@ def numbered_names(width: int) -> tuple[str, ...]:
     return tuple(f"column {number}" for number in range(1, width + 1))
 
 
+def distinct_names(header: Sequence[str] | None, width: int) -> tuple[str, ...]:
+    """One for every column."""
+    names: dict[str, None] = {}
+    uses: Counter[str] = Counter()
+    for given, numbered in zip(header or [""] * width, numbered_names(width), strict=True):
+        name = base = given or numbered
+        while name in names:
+            uses[base] += 1
+            name = f"{base} ({uses[base] + 1})"
+        names[name] = None
+    return tuple(names)
+
+
 def open_tabular(
     file: File, options: Options, known: Collection[str] = (), like: Frontend | None = None, empty_rows: bool = False
 ) -> Tabular:
@@ -85,8 +90,13 @@ def open_tabular(
         return _parquet(file)
     if file.suffix in WORKBOOK_SUFFIXES:
         return _workbook(file, options, known, like, empty_rows)
-    if file.suffix in (".json", ".jsonl", ".xml", ".html", ".arff", ".pkl", ".pickle", ".h5", ".mat", ".lut"):
-        raise LutsmithError(f"{file.name} is not data that lutsmith reads; give CSV, Parquet, xlsx or .npz")
+    if file.suffix == ".arff":
+        return frame_tabular(arff_frame(file), file.name)
+    if file.suffix in (".json", ".jsonl", ".xml", ".html", ".pkl", ".pickle", ".h5", ".mat", ".lut"):
+        raise LutsmithError(
+            f"{file.name} is not data that lutsmith reads as a table; give CSV, Parquet, xlsx or .npz"
+            + "; for a recording, give --window" * (file.suffix in (".json", ".jsonl"))
+        )
     text = DelimitedText(file, options, known, like, empty_rows)
     tabular = _delimited(text)
     if options.encoding or str(text.encoding).lower().startswith("utf"):
@@ -95,16 +105,16 @@ def open_tabular(
     return replace(tabular, remarks=(*tabular.remarks, remark))
 
 
-def frame_tabular(frame: Any) -> Tabular:
+def frame_tabular(frame: Any, source: str = "the data frame") -> Tabular:
     def batches(_: Collection[int]) -> Iterator[pa.Table]:
         columns = {}
         for at, (name, cells) in enumerate(frame.items()):
-            with naming_column(str(name), "the data frame"):
+            with naming_column(str(name), source):
                 columns[str(at)] = arrow_column(cells)
         yield pa.table(columns)
 
     names = column_names(frame)
-    return Tabular("the data frame", names and list(map(tidy, names)), frame.shape[1], batches)
+    return Tabular(source, names and list(map(tidy, names)), frame.shape[1], batches)
 
 
 def _delimited(text: DelimitedText) -> Tabular:

@@ -32,7 +32,7 @@ def tabular_parts(tabular: Tabular, schema: Schema, options: Options, labelled: 
     group = matcher.group() if labelled else None
     text_columns = {matcher.inputs[column] for column in schema.categories}
     rows = unlabelled = 0
-    for batch in _without_footers(tabular, schema, tabular.batches(text_columns | {target, group} - {None})):  # type: ignore[arg-type]
+    for batch in _without_footers(tabular, tabular.batches(text_columns | {target, group} - {None})):  # type: ignore[arg-type]
         part = Part(matcher.rows(batch, rows), groups=None if group is None else groups_in([batch.column(group)]))
         rows += len(batch)
         if target is not None:
@@ -53,10 +53,10 @@ def tabular_parts(tabular: Tabular, schema: Schema, options: Options, labelled: 
         note(f"left out {unlabelled:,} rows of {tabular.name} that have no label")
 
 
-def _without_footers(tabular: Tabular, schema: Schema, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Footers are looked for in data of one batch, as a spreadsheet is, unless it is a recording."""
+def _without_footers(tabular: Tabular, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Footers are looked for in data of one batch, as a spreadsheet is."""
     first = list(islice(batches := filter(len, batches), 2))
-    if len(first) == 1 and schema.labels:
+    if len(first) == 1:
         first[0] = first[0][
             : len(first[0]) - footers(tabular, [[column] for column in first[0].columns[: tabular.width]])
         ]

@@ -65,6 +65,12 @@ def group_rank(name: str, column: Column, is_left_out: bool, labels: Array) -> i
     return rank if are_names and is_complete and not is_counter else None
 
 
+def names_subject(name: str) -> bool:
+    """Whether a column names who, or which take, a row comes from."""
+    words = set(name_words(name)) - _NAMING_WORDS
+    return bool(words) and words <= _SUBJECT_WORDS | _TAKE_WORDS
+
+
 def names_time(name: str) -> bool:
     """A capital `T` is a temperature, as in `T_motor`, unless its unit says otherwise."""
     words = name_words(name)

@@ -113,7 +113,7 @@ def sketch_size(chip: Chip, sources: Path, objects: list[str], network: Network,
 def ask_chip(
     chip: Chip, sources: Path, objects: list[str], network: Network, prefix: str, requests: Rows, work: Path
 ) -> Rows:
-    messages = []
+    messages: list[np.ndarray] = []
     for kind, rows in zip(requests, request_bytes(network, requests), strict=True):
         # An AVR's requests go to several programs, which must not divide a stream.
         streams = np.split(rows, np.flatnonzero(rows[:, 1])[1:]) if kind == "pushes" else None

@@ -1,0 +1,1 @@
+"""Sensor recordings, as loggers write them: from files to logs, to takes at one rate, to windows."""
