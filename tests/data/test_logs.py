@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tracemalloc
 
 import numpy as np
@@ -89,6 +90,20 @@ FORMS = {  # how a file is written, its channels' names, and the rate that it sh
     "decimal commas": (lambda v: "x;y;z\n" + lines(v, "{0};{1};{2}").replace(".", ","), XYZ, None),
     "quotes": (lambda v: '"x","y","z"\n' + lines(v, '"{0}","{1}","{2}"'), XYZ, None),
     "signs": (lambda v: lines(v, "{0:+.3f}, {1:+.3f}, {2:+.3e}"), UNNAMED, None),
+    "a line for each": (lambda v: BOOT + lines(v, ">x:{0}\n>y:{1}\n>z:{2}"), XYZ, None),
+    "paragraphs": (lambda v: lines(v, "x: {0}, y: {1} m/s^2\nz: {2} rad/s\n"), XYZ, None),
+    "tagged lines": (lambda v: lines(v, "A,{0},{1}\nG,{2},0"), UNNAMED, None),
+    "colours": (
+        lambda v: "I (29) boot: now in stage two\n" + lines(v, "\x1b[0;32mx={0} y={1} z={2}\x1b[0m"),
+        XYZ,
+        None,
+    ),
+    "microseconds": (lambda v: lines(v, "[{clock},000] x: {0} y: {1} z: {2}"), XYZ, 50),
+    "a message of three words": (lambda v: "IMU is ready\n" + lines(v, "a/g:\t{0}\t{1}\t{2}"), UNNAMED, None),
+    "names in a comment": (lambda v: ";Headers, ms,x,y,z\n" + lines(v, "{ms},{0},{1},{2}"), XYZ, 50),
+    "row numbers of R": (lambda v: '"x","y","z"\n' + lines(v, '"{n}",{0},{1},{2}'), XYZ, None),
+    "some closing commas": (lambda v: lines(v[:30], "{0},{1},{2},;") + lines(v[30:], "{0},{1},{2};"), UNNAMED, None),
+    "minus signs": (lambda v: lines(v).replace("-", "\N{MINUS SIGN}"), UNNAMED, None),
     "nuls": (lambda v: lines(v) + "\0" * 5000, UNNAMED, None),
     "utf-16": (lambda v: ("x,y,z\n" + lines(v)).replace("\n", "\r\n").encode("utf-16"), XYZ, None),
     "byte order mark": (lambda v: ("x,y,z\n" + lines(v)).encode("utf-8-sig"), XYZ, None),
@@ -430,3 +445,49 @@ def test_overlapping_windows_take_no_more_memory_than_their_samples(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(dataset.train) == 2 * 19_001 and peak < 0.05 * 8 * np.prod(dataset.train.rows.shape)
+
+
+def test_sensors_whose_lines_are_mixed_are_not_taken_for_one(tmp_path):
+    def mixed(values):
+        tags = np.random.default_rng(0).choice(["A,", "G,"], len(values))
+        return "".join(tag + line for tag, line in zip(tags, lines(values).splitlines(True), strict=True))
+
+    with pytest.raises(LutsmithError, match="are mixed in .* --drop 'column 1'"):
+        load_dataset(folder(tmp_path, mixed))
+
+
+@pytest.mark.parametrize("name", ["{label}{take}.csv", "{label}_{take}.csv", "{label} ({take}).csv"])
+def test_numbered_takes_in_one_folder_are_labelled_by_their_names(name, tmp_path):
+    dataset = load_dataset(folder(tmp_path, lines, name))
+    assert is_clean(dataset)
+    new = read_rows(trained(dataset), tmp_path / name.format(label="rough", take=1), labelled=True)
+    assert set(new.labels) == {"rough"}
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda v: re.sub(r"-([\d.]+)", r"(\1)", lines(v)),
+        lambda v: lines(v, "1_{ms:03};{0};{1};{2}").replace(".", ",").replace("_", "."),
+    ],
+    ids=["brackets for a minus", "points between thousands"],
+)
+def test_numbers_that_would_be_misread_are_refused(write, tmp_path):
+    with pytest.raises(LutsmithError, match="cannot be read"):
+        load_dataset(folder(tmp_path, write))
+
+
+def test_files_of_one_folder_may_differ_in_their_headers(tmp_path):
+    folder(tmp_path, lambda v: "x,y,z\n" + lines(v))
+    saved(tmp_path / "calm/0.csv", "x,y,z\n[g],[g],[g]\n" + lines(readings("calm", 0)))
+    saved(tmp_path / "rough/1.csv", "Z,X,Y\n" + lines(readings("rough", 1), "{2},{0},{1}"))
+    assert is_clean(load_dataset(tmp_path))
+
+
+def test_a_class_whose_one_file_cannot_be_read_is_not_dropped(tmp_path):
+    folder(tmp_path, lambda v: "x,y,z\n" + lines(v), "{label}.csv", 1)
+    saved(tmp_path / "calm.csv", "Z,Y,X\n" + lines(readings("calm", 0), "{2},{1},{0}"))
+    assert load_dataset(tmp_path).schema.labels == LABELS
+    saved(tmp_path / "odd.csv", "x,y\n" + lines(readings("calm", 1), "{0},{1}"))
+    with pytest.raises(LutsmithError, match=r"odd\.csv lacks .* class would be lost"):
+        load_dataset(tmp_path)

@@ -67,14 +67,23 @@ def listed_labels(files: Sequence[File]) -> dict[PurePosixPath, list[Span]]:
 
 def is_field(text: str | None) -> bool:
     """Whether `--target` or `--group` could mean a part of a file's path."""
-    return bool(re.fullmatch("(part )?[0-9]+|folder|name", text or ""))
+    return bool(re.fullmatch("(part )?[0-9]+|folder|name|prefix", text or ""))
 
 
 def usual_field(files: Sequence[File]) -> str | None:
-    """`name`, for files in one folder that are called `LABEL.ID` or are one for each class."""
+    """For files in one folder: `name` if they are `LABEL.ID` or one for each class, and `prefix` for `walk3`."""
     stems = [file.path.stem for file in files]
-    is_flat = len({file.path.parent for file in files}) == 1 < len(files)
-    return "name" if is_flat and (_are_dotted(stems) or not re.search("[0-9]", "".join(stems))) else None
+    if not len({file.path.parent for file in files}) == 1 < len(files):
+        return None
+    if _are_dotted(stems) or not re.search("[0-9]", "".join(stems)):
+        return "name"
+    counts = Counter(map(_prefix, stems))
+    are_classes = len(counts) > 1 and min(counts.values()) > 1 and not re.search("[0-9]", "".join(counts))
+    return "prefix" if are_classes else None
+
+
+def _prefix(stem: str) -> str:
+    return re.sub(r"(?<=[^-_ (\d])[-_ (]*\d+\)?$", "", stem)
 
 
 def _are_dotted(stems: list[str]) -> bool:
@@ -130,6 +139,8 @@ def file_labels(files: Sequence[File], source: Path, field: str | None) -> list[
 def name_fields(files: Sequence[File], field: str, option: str) -> list[str]:
     if field == "folder":
         return [_text(file.path.parent.name) for file in files]
+    if field == "prefix":
+        return [_text(_prefix(file.path.stem)) for file in files]
     if field == "name":
         return [_text(file.path.stem.partition(".")[0]) for file in files]
     stems, field = [file.path.stem for file in files], field.removeprefix("part ")
@@ -138,14 +149,14 @@ def name_fields(files: Sequence[File], field: str, option: str) -> list[str]:
     for file, parts in zip(files, names, strict=True):
         if not field.isdecimal() or not 1 <= int(field) <= len(parts):
             raise LutsmithError(
-                f"for a folder, {option} is the word folder or name, or counts the parts of a name such as 7_anna_12; "
+                f"for a folder, {option} is folder, name or prefix, or counts the parts of a name such as 7_anna_12; "
                 f"{file.name} has parts 1 to {len(parts)}, not {field!r}"
             )
     return [_text(parts[int(field) - 1]) for parts in names]
 
 
 def origin(field: str | None) -> str:
-    if field in (None, "folder", "name"):
+    if field in (None, "folder", "name", "prefix"):
         return field or "folder"
     return f"part {str(field).removeprefix('part ')} of the name"
 

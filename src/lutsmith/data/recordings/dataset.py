@@ -29,7 +29,7 @@ from lutsmith.data.recordings.roles import (
 from lutsmith.data.recordings.sensors import Joiner, find_sensors
 from lutsmith.data.recordings.takes import Cutter, Stretch, at_rate
 from lutsmith.data.recordings.windows import USUAL_WINDOW, cut, usual_hop, usual_length
-from lutsmith.data.sources import spread
+from lutsmith.data.sources import File, spread
 from lutsmith.errors import LutsmithError
 from lutsmith.model import Array, RecordingFrontend, SignalFrontend, WindowFrontend
 from lutsmith.notes import counted, listed, note
@@ -67,12 +67,14 @@ def recordings_dataset(source: Source, options: Options, slides: bool) -> Datase
     if not logs:
         account.settle()
     roles = Roles(usual_logs(logs), options)
-    target, group = _label_and_group(roles, source)
+    files = [log.file for log in logs if len(log) > FEW_ROWS or log.columns.names == roles.columns.names]
+    target, group = _label_and_group(roles, source, files, account)
     are_lines = lines_are_windows(roles)
+    if not are_lines and max(map(len, roles.logs)) == 1:
+        raise LutsmithError(f"each file in {source.path} has one line; if that is an example, give --window 1")
     leave_out(roles, are_lines, sensors or ())
     frontend = _frontend(roles, are_lines, target=target, group=group, sensors=tuple(sensors or ()))
 
-    files = [log.file for log in logs if len(log) > FEW_ROWS or log.columns.names == roles.columns.names]
     if roles.group is None and group is not None:
         name_fields(files, group, "--group")  # which refuses names that lack it
     labels = FileLabels(source, files, frontend, target, labelled=True)
@@ -83,7 +85,7 @@ def recordings_dataset(source: Source, options: Options, slides: bool) -> Datase
         raise LutsmithError(f"no row of {source.path} has a label; check --target")
     rate, tick = _rate(stretches, options.rate, roles)
     frontend = replace(frontend, rate=rate, tick=tick)
-    takes, classes = _with_labels(at_rate(stretches, frontend, account), source, account)
+    takes, classes = _with_labels(at_rate(stretches, frontend, account), source, account, target == "name")
     account.settle(rate)
     tested = (
         with_known_labels(source.takes(test_files, frontend, options, target, labelled=True), classes)
@@ -111,12 +113,14 @@ def recordings_dataset(source: Source, options: Options, slides: bool) -> Datase
     return cut(Dataset(Part(()), None, schema, "", decisions, recordings=(takes, tested)), length, hop)
 
 
-def _label_and_group(roles: Roles, source: Source) -> tuple[str | None, str | None]:
+def _label_and_group(
+    roles: Roles, source: Source, files: list[File], account: Account
+) -> tuple[str | None, str | None]:
     """Each is the name of a column, or a field of the paths."""
-    options, files, names = roles.options, [log.file for log in roles.logs], roles.columns.names
+    options, names = roles.options, roles.columns.names
     target, is_one_file = options.target, len(source.files) == 1
     if not (source.spans and target is None):
-        target = target or usual_field(files)
+        target = target or usual_field(files if len(files) > 1 else [*files, *_unread_among(files, account)])
         try:
             is_named = len(set(file_labels(files, Path(source.path), target))) > 1 and not is_one_file
         except LutsmithError:
@@ -183,24 +187,33 @@ def _rate(stretches: Sequence[Stretch], given: float | None, roles: Roles) -> tu
     return float(f"{np.median(rates[np.abs(rates / slow - 1) < clocks.SAME_RATE]):.3g}"), tick
 
 
-def _with_labels(takes: list[Take], source: Source, account: Account) -> tuple[list[Take], tuple[Any, ...]]:
+def _with_labels(
+    takes: list[Take], source: Source, account: Account, by_name: bool
+) -> tuple[list[Take], tuple[Any, ...]]:
     texts = [take.label for take in takes]
+    if account.unread:
+        _check_no_class_is_lost(takes, account, by_name)
     check_two_classes(texts, Path(source.path), "recordings")
     distinct, codes = np.unique(texts, return_inverse=True)
     labels = training_labels(Words(codes, distinct.tolist()), str(source.path))
     sizes = [min(len(take.readings), FEW_ROWS) for take in takes]  # a class may be one take, and no identifier
     classes = classes_of(labels.repeat(sizes), f"the labels of {source.path}", "check --target")
-    if account.unread:
-        _check_no_folder_is_lost(takes, account)
     return [take._replace(label=label) for take, label in zip(takes, labels.tolist(), strict=True)], classes
 
 
-def _check_no_folder_is_lost(takes: Sequence[Take], account: Account) -> None:
+def _unread_among(files: Sequence[File], account: Account) -> list[File]:
+    return [each.file for each in account.unread if each.file.suffix == files[0].suffix]
+
+
+def _check_no_class_is_lost(takes: Sequence[Take], account: Account, by_name: bool) -> None:
     """A class must not vanish because none of its files can be read."""
     read = {PurePosixPath(take.file) for take in takes}
     depth = len(PurePosixPath(posixpath.commonpath([path.parent for path in read])).parts)
     tops = {path.parts[: depth + 1] for path in read}
+    names, suffixes = {path.name.partition(".")[0] for path in read}, {path.suffix for path in read}
     for file, reason, _ in account.unread:
+        if by_name and file.path.suffix in suffixes and file.path.name.partition(".")[0] not in names:
+            raise LutsmithError(f"{file.name} {reason}, so its class would be lost; mend or remove the file")
         if len(file.path.parts) > depth + 1 and file.path.parts[: depth + 1] not in tops:
             raise LutsmithError(f"{file.name} {reason}, and its folder has no recording; mend or remove the folder")
 

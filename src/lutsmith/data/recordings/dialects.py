@@ -12,9 +12,10 @@ from lutsmith.data.tabular.formats import distinct_names
 from lutsmith.data.tabular.records import split_records
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-GAP = r"(?i:[-+]?(?:nan|inf|infinity)|ovf|n/?a|null|none|err|error|\?|#n/a|-+)"
-_DATE = r"\d{4}[-/.]\d\d[-/.]\d\d[ T_]|\d\d?[-/.]\d\d?[-/.]\d{2,4} "
-_STAMP = rf"(?:{_DATE})?\d+:\d\d(?::\d\d(?:[.:]\d+)?|\.\d+)(?:Z|[-+]\d\d:?\d\d| ?[AP]M)?|\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d"
+GAP = r"(?i:[-+]?(?:nan|inf|infinity)|ovf|n/?a|null|none|err|error|\?|#[a-z/0]+[!?]?|-+)"
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?[ T_]|\d\d?[-/.]\d\d?[-/.]\d{2,4} "
+_TIME = r"\d+:\d\d?:\d\d?(?:[.:]\d+)?|\d+:\d\d\.\d+"
+_STAMP = rf"(?:{_DATE})?(?:{_TIME})(?:Z|[-+]\d\d:?\d\d| ?[AP]M)?|\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d"
 _WORD = r"[^\W\d]+(?:\d+(?![.\d])\w*|\^-?\d)?"
 _TOKEN = re.compile(rf"(?P<stamp>{_STAMP})|(?P<number>{NUMBER})|(?P<word>{_WORD})|(?P<mark>\S)")
 # A cell that holds a number and something else, such as `x:1`, `(1`, `0.5g` or `ax 0.5`.
@@ -23,6 +24,7 @@ _DRESSED = re.compile(
 )
 _BRACKETS = "()[]{};"
 _JUDGED_LINES, _JUDGED_CELLS = 60, 4000
+_REGULAR = 0.9
 _LINES_ABOVE = 5  # among which the header is looked for
 
 
@@ -106,7 +108,9 @@ def _kind(cell: str, decimal: str) -> str:
 
 def _delimited(lines: list[str], decimal: str | None) -> Dialect | None:
     """The way of splitting the lines that gives the most numbers, and leaves none inside a cell."""
-    for brackets in ("", _BRACKETS):
+    # Brackets that come and go are no tuples, but how an accountant writes a minus.
+    usual = Counter(line.count("(") for line in lines).most_common(1)[0][1] >= _REGULAR * len(lines)
+    for brackets in ("", _BRACKETS if usual else ";"):
         separators = [mark for mark in ",;\t| " if mark in lines[-1].strip() + lines[0].strip()] or [",", ";"]
         choices = [(mark, point) for mark in separators for point in decimal or ".," if mark != point]
         found = [_split(lines, mark, point, brackets.replace(mark, "")) for mark, point in choices or [(";", ",")]]
@@ -124,7 +128,9 @@ def _split(lines: list[str], separator: str, decimal: str, brackets: str) -> Dia
         seen = Counter(kind for cell in cells if (kind := _kind(cell, decimal)) != "gap")
         # A marker such as `ERR` can outnumber a sensor's readings, but does not vary as they do.
         is_number = len({cell for cell in cells if _kind(cell, decimal) == "number"}) > 3 and not seen["dressed"]
-        kinds.append("number" if is_number or not seen else seen.most_common(1)[0][0])
+        kind = "number" if is_number or not seen else seen.most_common(1)[0][0]
+        is_label = len(set(cells)) <= min(3, len(cells) / 4) and all(re.search("[A-Za-z]{3}", cell) for cell in cells)
+        kinds.append("word" if kind == "dressed" and is_label else kind)
     used = max((at + 1 for record in full for at, cell in enumerate(record) if cell), default=0)
     if 2 * count < len(lines) or "dressed" in kinds or "number" not in kinds[:used]:
         return None
@@ -136,7 +142,9 @@ def _split(lines: list[str], separator: str, decimal: str, brackets: str) -> Dia
 def _patterned(lines: list[str]) -> Dialect | None:
     """For lines such as `12:00:01.250 -> x:1 y:2`, which are alike but for their numbers."""
     (pattern, kinds, keys), count = Counter(map(_pattern, lines)).most_common(1)[0]
-    return Dialect(kinds, pattern=pattern, keys=keys) if 2 * count >= len(lines) and "number" in kinds else None
+    has_decimal_commas = any(re.search(r"\d,\d+;[-\d]", line) for line in lines)  # each would be taken for two numbers
+    is_alike = 2 * count >= len(lines) and "number" in kinds and not has_decimal_commas
+    return Dialect(kinds, pattern=pattern, keys=keys) if is_alike else None
 
 
 def _pattern(line: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
@@ -168,13 +176,20 @@ def _pattern(line: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
 def _names(line: str, dialect: Dialect) -> list[str] | None:
     """The names on a line above the data, if it could be the header."""
     width, stamp = len(dialect.kinds), re.match(rf"\W?(?:{_STAMP})\W*\s", line)
-    line = re.sub(r"^#+\s*", "", line[stamp.end() :] if stamp else line)
+    line, is_comment = re.subn(r"^(?:#+|%|//|;(?!.*;))\s*", "", line[stamp.end() :] if stamp else line)
     if dialect.brackets or dialect.pattern:
         line = re.sub(r"^\s*[(\[](.*)[)\]]\s*$|;\s*$", lambda found: found[1] or "", line)
     separator = dialect.separator or next((mark for mark in ",;\t" if mark in line), " ")
     cells = [tidy(cell.strip("'")) for cell in _cells(line, separator, "")]
     if stamp or (dialect.kinds[0] == "stamp" and len(cells) == width - 1):  # a terminal stamps the lines
         cells = ["time", *[""] * max(0, width - 1 - len(cells)) * bool(dialect.separator), *cells]
+    elif len(cells) == width - 1 and dialect.is_quoted:  # R gives no name to its row numbers
+        cells = ["row", *cells]
+    elif len(cells) == width + 1 and is_comment and all(cells):  # the first says that the names follow
+        cells = cells[1:]
+    # Any message is words between spaces, so those must fit exactly, and the data must have no words of its own.
+    if separator == " " and (len(cells) > width or re.search(r"\*[A-Za-z]", dialect.pattern)):
+        return None
     cells = cells[:width]
     numeric = [cell for cell, kind in zip(cells, dialect.kinds, strict=False) if kind == "number"]
     are_words = all(

@@ -1,5 +1,6 @@
 """Any file of readings into a log: text, JSON, MATLAB, a workbook or Parquet."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -52,14 +53,14 @@ def read_logs(files: Sequence[File], options: Options) -> Iterator[Log | Unread]
 
 def _json(file: File, options: Options) -> Log | Unread:
     try:
-        content = msgspec.json.decode(file.read().removeprefix("\N{BYTE ORDER MARK}".encode()))
-    except msgspec.DecodeError:  # it may have an object on each line
+        content = json.loads(file.read())
+    except ValueError, RecursionError:  # it may have an object on each line
         [log] = text_logs([file], options)
         return log
     content = content.get("payload", content) if isinstance(content, dict) else content
     with reading(file.name, msgspec.ValidationError, ValueError, TypeError, pa.ArrowException):
         if isinstance(content, dict) and "values" in content:
-            payload = msgspec.convert(content, _Payload)
+            payload = msgspec.convert(content, _Payload, strict=False)
             values = np.array(payload.values, np.float64).reshape(len(payload.values), -1).T
             names = [sensor.name for sensor in payload.sensors] if len(payload.sensors) == len(values) else None
             rate = 1000 / payload.interval_ms if payload.interval_ms > 0 else None

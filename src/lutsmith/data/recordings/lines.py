@@ -13,7 +13,8 @@ from lutsmith.data.recordings.dialects import GAP, NUMBER, Dialect
 from lutsmith.model import Array
 
 _EMPTY = ["", "-", "--"]  # a line of only these parts two takes
-_TIME_OF_DAY = r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:\.\d+)?)[^:\d]*$"
+_TIME_OF_DAY = r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d?(?:\.\d+)?)[^:\d]*$"
+_CELLS = (f"{NUMBER}|(?i:[-+]?inf(?:inity)?)", f"{GAP}|", r"\pL[\pL !_]{0,11}")  # a number, a gap, a word
 _NUMBERING = Lock()
 
 
@@ -85,7 +86,7 @@ def _one_by_one(text: str, dialect: Dialect) -> Lines:
     for at in dialect.columns.numeric:
         cells = pc.utf8_trim_whitespace(columns[at])
         cells = pc.replace_substring(cells, ",", ".") if dialect.decimal == "," else cells
-        is_number, is_gap, is_word = (_matches(cells, each) for each in (NUMBER, f"{GAP}|", r"\pL[\pL !_]{0,11}"))
+        is_number, is_gap, is_word = (_matches(cells, each) for each in _CELLS)
         is_gap |= cells.is_null().to_numpy(zero_copy_only=False)
         columns[at] = pc.if_else(is_number, pc.utf8_ltrim(cells, "+"), None).cast(pa.float64())
         numbers, unknown = numbers + is_number, unknown + (is_word & ~is_gap)
@@ -116,7 +117,10 @@ def _split(lines: pa.Array, dialect: Dialect) -> tuple[list[pa.Array], Array]:
     if dialect.trailing:
         lines = pc.replace_substring_regex(lines, f'(?:{mark}(?:"")?){{1,{min(dialect.trailing, 999)}}}$', "")
     bare = pc.replace_substring_regex(lines, f'(^|{mark})"[^"]*"', r"\1") if dialect.is_quoted else lines
-    fits = pc.equal(pc.count_substring(bare, dialect.separator), width - 1)
+    marks = pc.count_substring(bare, dialect.separator)
+    is_closed = pc.and_(pc.equal(marks, width), pc.ends_with(lines, dialect.separator))  # as only some lines may be
+    lines = pc.if_else(is_closed, pc.utf8_slice_codeunits(lines, 0, -1), lines)
+    fits = pc.or_(pc.equal(marks, width - 1), is_closed)
     fits = pc.and_not(fits, pc.match_substring_regex(bare, '["\r]' if dialect.is_quoted else "\r"))
     content = "\n".join([*pc.if_else(fits, lines, "").to_pylist(), ""]).encode()
     return _read(content, dialect, [pa.string()] * width), fits.to_numpy(zero_copy_only=False)
@@ -150,7 +154,7 @@ def seconds_of(stamps: pa.Array) -> Array:
         except pa.ArrowInvalid:
             continue
         return nanoseconds.to_numpy(zero_copy_only=False) / 1e9
-    stamps = pc.replace_substring_regex(stamps, r"(:\d\d:\d\d):(\d+)$", r"\1.\2")
+    stamps = pc.replace_substring_regex(stamps, r"(:\d\d?:\d\d?):(\d+)$", r"\1.\2")
     parts = pc.extract_regex(pc.replace_substring_regex(stamps, r"[-+]\d\d:\d\d$", ""), _TIME_OF_DAY).flatten()
     hours, minutes, seconds = (
         pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False) for part in parts

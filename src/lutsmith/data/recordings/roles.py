@@ -22,6 +22,7 @@ from lutsmith.notes import listed, note
 _LABEL_WORDS = {"label", "labels", "class", "target", "activity", "gesture"}
 _JUDGED_FILES, _JUDGED_PIECES, _JUDGED_ROWS = 200, 200, 20_000
 _LONG_RUN = 20  # rows
+_FEW_SENSORS = 8
 _WIDE = 32  # columns, from which a line may be a window
 
 
@@ -175,7 +176,14 @@ def leave_out(roles: Roles, are_lines: bool, sensors: Sequence[str]) -> None:
             unlike[at] = "empty"
         elif all(_is_still(piece, None if pauses is None else pauses[index]) for index, piece in enumerate(pieces)):
             unlike[at] = "constant within each recording"
-    roles.reasons |= {at: "not numbers" for at in free if at in columns.words}
+    for at in (at for at in free if at in columns.words):
+        roles.reasons[at] = "not numbers"
+        changes, rows = sum(map(len, roles.changes(at))), sum(map(len, roles.logs))
+        if len(columns.words[at]) <= _FEW_SENSORS and 4 * changes > rows and not are_lines:
+            raise LutsmithError(
+                f"lines of {listed(list(columns.words[at]))} are mixed in {roles.logs[0].file.name}; if those are "
+                f"sensors, give each a file of its own, and otherwise give --drop {columns.names[at]!r}"
+            )
     if set(roles.channels) <= set(unlike):  # then they are all that there is to learn from
         unlike, roles.clock = {at: why for at, why in unlike.items() if at in columns.stamps}, None
     roles.reasons |= unlike
@@ -214,9 +222,13 @@ def lines_are_windows(roles: Roles) -> bool:
     if any(is_clock(columns.heading(at), roles.along(at)) for at in numeric[:2]):
         return False
     # From one time step to the next a sensor changes less than from one recording to another.
-    values = np.concatenate([log.values[numeric, :200] for log in roles.logs[:1]], axis=1)
-    centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    values = _first_lines(roles.logs[:1], numeric)
+    centred = values - values.mean(axis=1, keepdims=True)
     return bool(np.mean(np.diff(centred, axis=1) ** 2) > np.mean(centred**2)) if values.shape[1] > 2 else True
+
+
+def _first_lines(logs: Sequence[Log], columns: list[int]) -> Array:
+    return np.nan_to_num(np.concatenate([log.values[columns, :200] for log in logs], axis=1), posinf=0, neginf=0)
 
 
 def channels_on_a_line(roles: Roles) -> int:
@@ -232,8 +244,8 @@ def channels_on_a_line(roles: Roles) -> int:
         return width // options.window
     if options.axes is not None:
         raise LutsmithError(f"with --axes {options.axes}, give --window too, to say how many time steps a line has")
-    values = np.concatenate([log.values[roles.channels, :200] for log in roles.logs[:20]], axis=1)
-    profiles = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
+    values = _first_lines(roles.logs[:20], roles.channels)
+    profiles = values.mean(axis=1), values.std(axis=1)
     for count in (count for count in (2, 3, 4, 6, 9) if width % count == 0):
         turns = [profile.reshape(-1, count) for profile in profiles]
         if any(each.mean(axis=0).var() > 4 * each.var(axis=0).mean() for each in turns):

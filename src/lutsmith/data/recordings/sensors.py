@@ -4,9 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
+from lutsmith.columns.cells import name_key
 from lutsmith.data.recordings.clocks import epoch_unit, evident_unit, is_clock, timing
 from lutsmith.data.recordings.logs import FEW_ROWS, Columns, Log, Unread
 from lutsmith.data.sources import File
@@ -69,7 +71,8 @@ def _are_sensors(take: dict[str, Log]) -> bool:
     logs = list(take.values())
     if any(map(_names_sensor, take)):
         return True
-    if all(log.columns.has_header for log in logs) and len({log.columns.names for log in logs}) == len(logs):
+    names = [set(map(name_key, log.columns.names)) for log in logs if log.columns.has_header]
+    if len(names) == len(logs) and all(2 * len(one & other) <= len(one) for one, other in combinations(names, 2)):
         return True
     spans = [times[[0, -1]] for log in logs if (times := _seconds(log)) is not None and epoch_unit(times[0])]
     return len(spans) == len(logs) and max(span[0] for span in spans) < min(span[1] for span in spans)
@@ -124,7 +127,7 @@ class Joiner:
         for sensor, log, own, each in zip(self._sensors, logs, clocks, times, strict=True):
             nearest = _nearest(each, times[slowest][rows]) if each is not times[slowest] else rows
             for at in (at for at in log.columns.numeric if at not in own):
-                names.append(f"{sensor} {log.columns.names[at]}")
+                names.append(f"{sensor} {log.columns.names[at].removeprefix(f'{sensor} ')}")
                 values.append(log.values[at, nearest])
         columns = self._columns.setdefault(tuple(names), Columns(tuple(names), True))
         skipped, example = sum(log.skipped for log in logs), max(log.example for log in logs)

@@ -15,6 +15,7 @@ from lutsmith.data.parts import Options
 from lutsmith.data.recordings.dialects import Dialect, find_dialect
 from lutsmith.data.recordings.lines import Lines, parse_lines
 from lutsmith.data.recordings.logs import Log, Unread
+from lutsmith.data.recordings.records import find_cycle, joined_lines
 from lutsmith.data.sources import File, reading
 from lutsmith.jit.threads import core_count
 from lutsmith.limits import MAX_LINE_CHARACTERS, MAX_LOG_BYTES, check_limit
@@ -58,13 +59,18 @@ def _pieces(file: File, known: deque[Dialect], options: Options) -> Iterator[_Pi
             if not encoding or "1\n".encode(encoding) == b"1\n"
             else codecs.getincrementaldecoder(encoding)("replace")
         )
-        rest, dialect, size = b"", None, 0
+        rest, dialect, size, cycle = b"", None, 0, None
         while block:
             check_limit(size := size + len(block), MAX_LOG_BYTES, f"bytes in {file.name}", "split it")
             following = stream.read(_PIECE_BYTES) if len(block) == _PIECE_BYTES else b""
             content = rest + (decoder.decode(block).encode() if decoder else block)
             end = (content.rfind(b"\n") + 1 or content.rfind(b"\r", 0, -2) + 1) if following else len(content)
             content, rest, block = _plain_lines(content[:end]), content[end:], following
+            if dialect is None and options.window != 1 and not options.axes:
+                cycle = find_cycle(content)
+            if cycle:
+                content, open_step = joined_lines(content, cycle, is_last=not following)
+                rest = open_step + rest
             check_limit(len(rest), MAX_LINE_CHARACTERS, f"characters on a line of {file.name}", "is it a recording?")
             if dialect is not None and content:
                 yield _Piece(file, dialect, content)
@@ -84,8 +90,14 @@ def _plain_lines(content: bytes) -> bytes:
     """Each ends in a line feed. NULs are where a logger reserved room, and a lone return is another line ending."""
     if b"\0" in content:
         content = content.replace(b"\0", b"")
+    if b"\x1b" in content:  # a terminal's colours
+        content = re.sub(rb"\x1b\[[\d;]*[A-Za-z]", b"", content)
+    if b"\xe2" in content:
+        content = content.replace("\N{MINUS SIGN}".encode(), b"-")
+    if b"]" in content:  # a time to the microsecond, as in `[00:00:01.234,567]`
+        content = re.sub(rb"(:\d\d\.\d{3}),(\d{3}\])", rb"\1\2", content)
     if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
-        content = re.sub(rb"\r+\n?", b"\n", content)
+        content = re.sub(rb"\r+\n|\r", b"\n", content)
     return content if content.endswith(b"\n") or not content else content + b"\n"
 
 
@@ -99,7 +111,7 @@ def _first_piece(file: File, content: bytes, known: deque[Dialect], encoding: st
     encoding = (encoding or _encoding(head) or "utf-8").replace("ascii", "utf-8")
     encoding = encoding if "1\n".encode(encoding) == b"1\n" else "utf-8"
     if (found := find_dialect([line.rstrip(b"\r") for line in lines], encoding, options)) is None:
-        return _Piece(file, None, b"has no lines of numbers")
+        return _Piece(file, None, b"has no lines of decimal numbers")
     dialect, start = found
     known.appendleft(dialect)
     texts = [] if dialect.heading else [line.decode(errors="replace").strip() for line in lines[:start]]
@@ -112,9 +124,9 @@ def _data_start(content: bytes, dialect: Dialect) -> int | None:
     start = content.find(dialect.heading[0], 0, _PREAMBLE_BYTES + len(dialect.heading[0])) if dialect.heading else 0
     if start < 0 or (start and content[start - 1] != ord("\n")):
         return None
-    for number, line in enumerate(dialect.heading):
+    for line in dialect.heading:
         end = content.find(b"\n", start)
-        if end < 0 or (number == 0 and content[start:end].rstrip(b"\r") != line):
+        if end < 0 or content[start:end].rstrip(b"\r") != line:
             return None
         start = end + 1
     first = content[start : content.find(b"\n", start)].rstrip(b"\r")
@@ -178,7 +190,7 @@ def _assembled(pieces: list[tuple[_Piece, Lines | None]]) -> Log | Unread:
         parts.append(values)
         rows += values.shape[1]
     if not rows:
-        return Unread(file, "has no lines of numbers")
+        return Unread(file, "has no lines of numbers", is_damaged=True)
     if faults > max(_FEW_FAULTS, _MOST_DAMAGE * (rows + faults)) or skipped > max(rows, _HEAD_LINES):
         instance = f", such as {listed([example])}" if example else ""
         return Unread(file, f"has {skipped:,} lines that are unlike its {rows:,} others{instance}", is_damaged=True)
