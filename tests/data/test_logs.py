@@ -452,7 +452,7 @@ def test_sensors_whose_lines_are_mixed_are_not_taken_for_one(tmp_path):
         tags = np.random.default_rng(0).choice(["A,", "G,"], len(values))
         return "".join(tag + line for tag, line in zip(tags, lines(values).splitlines(True), strict=True))
 
-    with pytest.raises(LutsmithError, match="are mixed in .* --drop 'column 1'"):
+    with pytest.raises(LutsmithError, match=r"are mixed in .* --drop 'column 1'"):
         load_dataset(folder(tmp_path, mixed))
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -157,7 +158,7 @@ def train(
         axes=axes,
         rate=rate,
         say=say,
-        on_read=(lambda dataset: None) if as_json else _show_recordings,
+        on_read=(lambda dataset: None) if as_json else partial(_show_recordings, is_fixed=bool(window and hop)),
     )
     dataset = job.dataset
     summary = f"{len(dataset.train):,} rows of {dataset.description}, in {len(dataset.schema.labels):,} classes"
@@ -216,13 +217,14 @@ def _recording_figures(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _show_recordings(dataset: Dataset) -> None:
+def _show_recordings(dataset: Dataset, is_fixed: bool) -> None:
     """What was understood of them, before any time is spent."""
     found, frontend = _recording_figures(dataset), dataset.schema.frontend
     rate, tested = found["rate"], len((dataset.recordings or ([], []))[1])
     extent = counted(found["steps"], "time step") + (f" ({found['steps'] / rate:,.0f} s)" if rate else "")
     classes = [f"{label} ({count:,})" for label, count in sorted(found["classes"].items())]
     windows = f"{found['windows']:,} of {found['window']:,} samples, one every {found['hop']:,}"
+    may_change = bool(dataset.schema.axes) and not (is_fixed or getattr(frontend, "line", ()))
     rows: list[Row] = [
         (
             "recordings",
@@ -232,7 +234,7 @@ def _show_recordings(dataset: Dataset) -> None:
         ("classes", f"{len(classes):,}: {some(classes)}"),
         ("channels", f"{len(found['channels']):,}: {some(found['channels'])}"),
         ("rate", f"{rate:g} Hz" if rate else "not known; --rate gives it"),
-        ("windows", windows + ", unless others validate better" * bool(dataset.schema.axes)),
+        ("windows", windows + ", unless others validate better" * may_change),
         ("groups", f"{found['groups']:,}, by {'the group below' if getattr(frontend, 'group', None) else 'file'}"),
     ]
     show_table(rows)

@@ -20,7 +20,7 @@ from lutsmith.runtime.windows import lengthened, signal_inputs
 from lutsmith.splits.folds import assign_folds, numbered
 
 _WINDOWS = (USUAL_WINDOW, 128, 32, 256)  # in the order in which they are preferred
-_LONGEST_TAKE = 1024  # that may be read as one window
+_LONGEST_TAKE = 512  # that may be read as one window. A longer one nearly always scores better, but answers too late
 _FOLDS, _STRETCHES = 3, 4
 _QUICK = {"effort": 0.2, "augment": False, "calibration": 1.0, "verbose": False}
 _QUICK_WINDOWS = 1500
