@@ -224,7 +224,7 @@ def _show_recordings(dataset: Dataset, is_fixed: bool) -> None:
     extent = counted(found["steps"], "time step") + (f" ({found['steps'] / rate:,.0f} s)" if rate else "")
     classes = [f"{label} ({count:,})" for label, count in sorted(found["classes"].items())]
     windows = f"{found['windows']:,} of {found['window']:,} samples, one every {found['hop']:,}"
-    may_change = bool(dataset.schema.axes) and not (is_fixed or getattr(frontend, "line", ()))
+    may_change = bool(dataset.schema.axes) and not (is_fixed or bool(getattr(frontend, "line", None)))
     rows: list[Row] = [
         (
             "recordings",
