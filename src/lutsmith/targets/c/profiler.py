@@ -116,5 +116,5 @@ def _pushes(model: Model, window: RecordingFrontend, chip: Chip, given: Given | 
     """The AVR's requests lie in its spare flash."""
     room = 2**62 if chip.board else chip.flash - flash_bytes(model.network, chip.name) - _HARNESS_FLASH
     recordings = [samples_of(model, readings) for readings in recordings_of(model, given)]
-    made_up = probe_windows(model, min(most, -(-most * window.hop // window.length)) + 2)
+    made_up = probe_windows(model, min(most, max(most // 4, -(-most * window.hop // window.length))) + 2)
     return PushChecks(model, window, recordings, made_up, most, room // (2 * len(window.channels) + 3))
