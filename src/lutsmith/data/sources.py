@@ -74,7 +74,7 @@ def reading(name: str, *errors: type[Exception]) -> Iterator[None]:
     except LutsmithError:
         raise
     except errors as error:
-        cause = str(error).strip().partition("\n")[0][:200]
+        cause = str(error).strip().partition("\n")[0][:200] or "it ends too soon"
         raise LutsmithError(f"cannot read {name} ({cause}); it may be damaged, so save it again") from None
 
 
