@@ -208,10 +208,14 @@ def from_mask(typing: Any, mask: Any) -> Any:
     return flags(mask), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(flags))
 
 
+def _on_each_lane(operation: str, vector: Any) -> Any:
+    name = f"llvm.{operation}.{_suffix(vector)}"
+    return vector(vector), lambda context, builder, _, given: _call(builder, name, given[0].type, [given[0]])
+
+
 @intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
-    name = f"llvm.sqrt.{_suffix(vector)}"
-    return vector(vector), lambda context, builder, _, given: _call(builder, name, given[0].type, [given[0]])
+    return _on_each_lane("sqrt", vector)
 
 
 @intrinsic
@@ -226,8 +230,7 @@ def absolute(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def count_ones(typing: Any, vector: Any) -> Any:
-    name = f"llvm.ctpop.{_suffix(vector)}"
-    return vector(vector), lambda context, builder, _, given: _call(builder, name, given[0].type, [given[0]])
+    return _on_each_lane("ctpop", vector)
 
 
 @intrinsic

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lutsmith.data.recordings.logs import Log
 from lutsmith.data.tabular.roles import name_words, names_time
 from lutsmith.model import Array
 
@@ -155,6 +156,11 @@ def _named_unit(heading: str) -> float | None:
 def evident_unit(heading: str, time: float) -> float | None:
     """Seconds in a clock's unit, if its name or its size says. A count of milliseconds can look like a date."""
     return _named_unit(heading) or epoch_unit(time)
+
+
+def unit_in(log: Log, column: int) -> float | None:
+    """Seconds in the unit of a log's clock, if that shows."""
+    return 1.0 if column in log.columns.stamps else evident_unit(log.columns.heading(column), log.values[column, 0])
 
 
 def counts_samples(heading: str, period: float) -> bool:

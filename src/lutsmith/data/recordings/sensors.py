@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from lutsmith.columns.cells import name_key
-from lutsmith.data.recordings.clocks import epoch_unit, evident_unit, is_clock, timing
+from lutsmith.data.recordings.clocks import epoch_unit, is_clock, timing, unit_in
 from lutsmith.data.recordings.logs import FEW_ROWS, Columns, Log, Unread
 from lutsmith.data.sources import File
 from lutsmith.data.tabular.roles import name_words
@@ -86,8 +86,7 @@ def _clocks(log: Log) -> list[int]:
 def _seconds(log: Log, clocks: list[int] | None = None) -> Array | None:
     """By its first clock, in seconds if the unit shows."""
     for at in (_clocks(log) if clocks is None else clocks)[:1]:
-        unit = 1.0 if at in log.columns.stamps else evident_unit(log.columns.heading(at), log.values[at, 0])
-        return log.values[at] * (unit or 1)
+        return log.values[at] * (unit_in(log, at) or 1)
     return None
 
 
@@ -122,8 +121,7 @@ class Joiner:
             return Unread(file, "shares no time with the other sensors' files", is_damaged=True)
         base, names, values = logs[slowest], list[str](), list[Array]()
         for at in clocks[slowest][:1]:
-            is_known = at in base.columns.stamps or evident_unit(base.columns.heading(at), base.values[at, 0])
-            names, values = ["time (s)" if is_known else base.columns.names[at]], [times[slowest][rows]]
+            names, values = ["time (s)" if unit_in(base, at) else base.columns.names[at]], [times[slowest][rows]]
         for sensor, log, own, each in zip(self._sensors, logs, clocks, times, strict=True):
             nearest = _nearest(each, times[slowest][rows]) if each is not times[slowest] else rows
             for at in (at for at in log.columns.numeric if at not in own):

@@ -94,9 +94,7 @@ class Cutter:
         if clock is None and not are_lines:
             spare = (at for at in range(len(names)) if at not in {*channels, target, group, *columns.words})
             clock = next((at for at in spare if self._is_clock(log, at) and names[at] not in frontend.columns), None)
-        unit = None
-        if clock is not None:
-            unit = 1.0 if clock in columns.stamps else clocks.evident_unit(columns.heading(clock), log.values[clock, 0])
+        unit = None if clock is None else clocks.unit_in(log, clock)
         is_run = channels == list(range(channels[0], channels[-1] + 1))  # a slice copies nothing
         return Places(
             slice(channels[0], channels[-1] + 1) if is_run else channels, are_lines, clock, unit, target, group

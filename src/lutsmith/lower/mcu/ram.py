@@ -1,6 +1,6 @@
 """RAM that one answer takes: the caller's inputs and scores or a stream's state, and the stack."""
 
-from lutsmith.lower.mcu.layout import input_type, plan
+from lutsmith.lower.mcu.layout import Layout, input_type, plan
 from lutsmith.lower.mcu.stream import STACK, Stream
 from lutsmith.model import Network, WindowFrontend
 
@@ -13,13 +13,15 @@ def ram_bytes(network: Network) -> int:
         return layout.ram
     scores = len(network.head) * layout.score_type.itemsize
     if isinstance(window := network.frontend, WindowFrontend):
-        return 2 * len(window.channels) * (window.length + 2) + 8 + scores + stack_bytes(network)
-    return len(network.inputs) * layout.input_type.itemsize + scores + stack_bytes(network)
+        return 2 * len(window.channels) * (window.length + 2) + 8 + scores + _stack(network, layout)
+    return len(network.inputs) * layout.input_type.itemsize + scores + _stack(network, layout)
 
 
 def stack_bytes(network: Network) -> int:
-    if isinstance(layout := plan(network), Stream):
-        return STACK
+    return STACK if isinstance(layout := plan(network), Stream) else _stack(network, layout)
+
+
+def _stack(network: Network, layout: Layout) -> int:
     if isinstance(window := network.frontend, WindowFrontend):  # its features, and a copy of one channel
         features = len(network.inputs) * layout.input_type.itemsize + 2 * window.length
         return layout.slots.size + features + 2 * _FRAMES
