@@ -15,9 +15,13 @@ from lutsmith.model import (
     LutBank,
     MintermBank,
     Network,
+    Projections,
     SignalFrontend,
     SlidingBits,
     SlidingTables,
+    SoundFrontend,
+    Spectrum,
+    WordHead,
 )
 from lutsmith.model.axes import usual_axes
 from lutsmith.runtime.model import Model
@@ -137,22 +141,59 @@ def sliding_model(seed, *, length=None, channels=None, hop=None, classes=None, t
     hop = hop or max(1, int(length * rng.choice([0.1, 0.25, 0.5, 0.7, 1, 1, 1.6])))
     tables, bits = tables or int(2 ** rng.uniform(0, 5.5)), bits or int(2 ** rng.uniform(0, 5))
     compare = _sliding_bits(rng, length, channels, bits)
+    bank = _sliding_tables(rng, compare.reaches[compare.sums], length, tables, classes)
+    exponents, offsets, blank = rng.integers((-3, -99, -9), (9, 99, 9), (channels, 3)).T * (rng.random((3, 1)) < 0.7)
+    inputs = Inputs(Kind.REAL, exponents, offsets, *SAMPLE_RANGE, blank, (channels,), single=True).over_time(length)
+    frontend = SignalFrontend(channels=tuple(f"axis {at}" for at in range(channels)), length=length, hop=hop, rate=rate)
+    head = ClassHead(rng.integers(2 ** rng.uniform(0, 26), size=classes), tuple(range(classes)))
+    return Model(Network(inputs, (compare, bank), head, frontend))
+
+
+def spectral_model(seed, *, words=None, frame=None, frames=None, channels=None, classes=None, tables=None, bits=None):
+    """A spectrum whose projections' constants lie among their sums on `random_signals`."""
+    rng = np.random.default_rng(seed)
+    words = rng.random() < 0.4 if words is None else words
+    frame, frames = frame or int(rng.choice([32, 32, 64, 128])), frames or int(rng.choice([1, 5, 32, 34, 35, 64]))
+    channels, classes = 1 if words else channels or int(rng.choice([1, 3])), classes or int(rng.choice([2, 3, 8]))
+    step = int(rng.integers(frame // 4, frame + 9)) if frames > 1 else frame // 2
+    length = frame + (frames - 1) * step + int(rng.integers(step) * (rng.random() < 0.5))
+    overlaps = words or (frames > 1 and rng.random() < 0.4)
+    hop = step * int(rng.integers(1, frames // 2 + 2)) if overlaps else length + int(rng.choice([0, 7]))
+    level = {"floor": int(rng.integers(30, 120)), "decay": int(rng.integers(40)), "depth": int(rng.integers(40, 99))}
+    corners = 2 * int(rng.integers(2 + frame // 256, 8 + frame // 64))
+    edges = (
+        np.geomspace(rng.integers(1, 3), frame // 2, corners) if frame < 128 else np.linspace(1, frame // 2, corners)
+    )
+    edges = np.maximum(edges.round().astype(int), np.arange(corners) + round(edges[0]))
+    spectrum = Spectrum(length, channels, frame, step, edges, **level if words or not overlaps and seed % 2 else {})
+    taps, bits = int(rng.integers(1, min(frames, 4) + 1)), bits or int(2 ** rng.uniform(0, 5))
+    weights = rng.integers(-8, 8, (bits, taps * spectrum.width))
+    values = spectrum.evaluate(random_signals(bits, length, channels, seed))[:, -weights.shape[1] :]
+    projections = Projections(frames, taps, weights, (values * weights).sum(axis=1))
+    bank = _sliding_tables(rng, np.full(bits, taps - 1), frames, tables or int(2 ** rng.uniform(0, 5.5)), classes)
+    inputs = Inputs(Kind.REAL, 0, 0, *SAMPLE_RANGE, 0, (channels,), single=True).over_time(length)
+    names, bias = tuple(f"axis {at}" for at in range(channels)), rng.integers(999, size=classes)
+    head, frontend = ClassHead(bias, tuple(range(classes))), SignalFrontend(channels=names, length=length, hop=hop)
+    if words:
+        labels, unreported = tuple(f"word {at}" for at in range(classes)), (classes - 1, 0)[: 1 + (classes > 3)]
+        head = WordHead(bias, labels, 1.0, unreported, int(2 ** rng.uniform(0, 14)), *rng.integers(4, size=2).tolist())
+        frontend = SoundFrontend(channels=names, length=length, hop=hop, longest_clip=length, unreported=labels[-1:])
+    return Model(Network(inputs, (spectrum, projections, bank), head, frontend))
+
+
+def _sliding_tables(rng, reaches, length, tables, classes):
+    """For bits that reach back so far."""
     pins = 3
     is_wired = np.arange(pins) < rng.integers(1, pins + 1, (tables, 1))
-    wires = rng.integers(bits, size=(tables, pins))
-    reaches = compare.reaches[compare.sums[wires]]
+    wires = rng.integers(len(reaches), size=(tables, pins))
+    reaches = reaches[wires]
     delays = rng.integers(np.minimum(32, length - reaches)) * is_wired * (rng.random(wires.shape) < 0.6)
     firsts = ((reaches + delays) * is_wired).max(axis=1)
     starts = np.where(rng.random(tables) < 0.6, firsts, rng.integers(firsts, length))
     stops = np.where(rng.random(tables) < 0.6, length, rng.integers(starts, length) + 1)
     votes, shifts = rng.integers(-8, 8, (tables, classes)), rng.integers(8 if tables < 999 else 5, size=tables)
     patterns, spans = rng.random(wires.shape) < 0.5, np.c_[starts, stops]
-    bank = SlidingTables(np.where(is_wired, wires, UNWIRED), delays, patterns, spans, votes, shifts)
-    exponents, offsets, blank = rng.integers((-3, -99, -9), (9, 99, 9), (channels, 3)).T * (rng.random((3, 1)) < 0.7)
-    inputs = Inputs(Kind.REAL, exponents, offsets, *SAMPLE_RANGE, blank, (channels,), single=True).over_time(length)
-    frontend = SignalFrontend(channels=tuple(f"axis {at}" for at in range(channels)), length=length, hop=hop, rate=rate)
-    head = ClassHead(rng.integers(2 ** rng.uniform(0, 26), size=classes), tuple(range(classes)))
-    return Model(Network(inputs, (compare, bank), head, frontend))
+    return SlidingTables(np.where(is_wired, wires, UNWIRED), delays, patterns, spans, votes, shifts)
 
 
 def random_signals(count, length, channels, seed=0):

@@ -17,7 +17,7 @@ def info(model: ModelPath, as_json: Json = False) -> None:
     import msgspec
     import numpy as np
 
-    from lutsmith.format.version2 import keys_of
+    from lutsmith.format.version3 import keys_of
     from lutsmith.report.usage import named_inputs, pins_by_input
     from lutsmith.runtime.model import load
 

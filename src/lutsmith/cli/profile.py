@@ -12,7 +12,7 @@ from lutsmith.cli.verify import CheckedData, Folder, users_data
 
 def profile(
     folder: Folder,
-    mcu: Annotated[str, typer.Option(metavar="atmega328p|cortex-m0|cortex-m3", help="The chip to build for.")],
+    mcu: Annotated[str, typer.Option(metavar="CHIP", help="One of atmega328p, cortex-m0, cortex-m3 and cortex-m4.")],
     data: CheckedData = None,
     max_rows: Annotated[int, typer.Option("--rows", metavar="N", min=1, help="The most rows of each kind.")] = 64,
     header: Header = None,

@@ -60,7 +60,7 @@ def train(
     ram: Annotated[str | None, _option("SIZE", "Budget for the inputs or a stream's state, and the stack.")] = None,
     mcu: Annotated[
         str | None,
-        _option("CHIP", "Fit the atmega328p, cortex-m0 or cortex-m3, and count only its code.  [default: any of them]"),
+        _option("CHIP", "Fit the atmega328p or cortex-m0, -m3 or -m4, and count only its code.  [default: any]"),
     ] = None,
     luts: Annotated[int | None, _option("N", "Budget in Xilinx LUTs for the whole circuit.", min=1)] = None,
     settings: Annotated[

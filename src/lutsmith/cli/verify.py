@@ -38,7 +38,10 @@ def verify(
         typer.Option(metavar="icarus|verilator|yosys", help="What runs Verilog.  [default: the fastest installed]"),
     ] = None,
     mcu: Annotated[
-        str | None, typer.Option(metavar="atmega328p|cortex-m0|cortex-m3", help="C: also run it on this emulated chip.")
+        str | None,
+        typer.Option(
+            metavar="CHIP", help="C: also run it on an emulated atmega328p, cortex-m0, cortex-m3 or cortex-m4."
+        ),
     ] = None,
     header: Header = None,
     decimal: Decimal = None,

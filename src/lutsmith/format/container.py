@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from lutsmith.errors import InvalidModel
 from lutsmith.files import PathLike
-from lutsmith.format import version1, version2
+from lutsmith.format import version1, version3
 from lutsmith.limits import MAX_BANKS, MAX_MODEL_BYTES
 from lutsmith.model import Array, Network
 from lutsmith.model.arrays import require
@@ -26,7 +26,7 @@ class _Versioned(msgspec.Struct):
 
 def to_bytes(network: Network) -> bytes:
     """The file's content. Equal networks give equal bytes."""
-    text, arrays = version2.encode(network)
+    text, arrays = version3.encode(network)
     return safetensors.numpy.save(arrays | {_CHECKSUM: _checksum(text, arrays)}, {_HEADER_KEY: text})
 
 
@@ -36,15 +36,15 @@ def read_network(path: PathLike) -> Network:
     try:
         text, arrays = _read(Path(path))
         version = msgspec.json.decode(text, type=_Versioned).version
-        if version <= version2.VERSION:
+        if version <= version3.VERSION:
             stored = arrays.pop(_CHECKSUM, np.empty(0))
             require(np.array_equal(stored, _checksum(text, arrays)), "its checksum does not match")
             require(version >= 1, f"there is no format version {version}")
-            return version2.decode(*version1.migrate(text, arrays) if version == 1 else (text, arrays))
+            return version3.decode(*version1.migrate(text, arrays) if version == 1 else (text, arrays))
     except (safetensors.SafetensorError, msgspec.DecodeError, RecursionError, InvalidModel) as error:
         raise InvalidModel(f"{path} is damaged or is not a lutsmith model ({error}); copy or train it again") from None
     raise InvalidModel(
-        f"{path} has format version {version}, but those up to {version2.VERSION} are known here; upgrade lutsmith"
+        f"{path} has format version {version}, but those up to {version3.VERSION} are known here; upgrade lutsmith"
     )
 
 

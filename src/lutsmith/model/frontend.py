@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
-from lutsmith.limits import MAX_FEATURES, MAX_RATE, MIN_RATE
+from lutsmith.limits import MAX_FEATURES, MAX_RATE, MAX_SOUND_WINDOW, MAX_WINDOW, MIN_RATE
 from lutsmith.model.arrays import require
 from lutsmith.model.inputs import Inputs, Kind
 from lutsmith.model.stages.sliding_bits import SAMPLE_RANGE, check_window
@@ -100,7 +100,7 @@ class AudioFrontend(_Frontend):
 
     def recipe(self) -> list[str]:
         lines = [
-            f"Average the channels, scale full range to -1..1 and resample to {self.rate} Hz (soxr, HQ).",
+            f"Mix to mono, scale full range to -1..1 and resample to {self.rate} Hz (soxr, HQ).",
             f"Pad a clip shorter than {self.shortest} samples with zeros at its end.",
             f"Cut whole frames of {self.frame} samples, one every {self.hop}, from sample 0.",
             f"Multiply by the periodic Hann window, pad with zeros to {self.fft}, and take |FFT|^2.",
@@ -155,6 +155,8 @@ class RecordingFrontend(_Frontend):
     highs: tuple[float, ...] = ()
     faintest: tuple[float, ...] = ()
 
+    longest_window: ClassVar[int] = MAX_WINDOW
+
     def __post_init__(self) -> None:
         require(
             {len(self.lows), len(self.highs), len(self.faintest)} in ({0}, {len(self.channels)}),
@@ -162,7 +164,7 @@ class RecordingFrontend(_Frontend):
         )
         require(len(self.line) in (0, self.length * len(self.channels)), "a line is not one window")
         require(self.tick is None or 0 < self.tick < math.inf, "the clock's unit is impossible")
-        check_window(self.length, len(self.channels))
+        check_window(self.length, len(self.channels), self.longest_window)
         require(len(set(self.channels)) == len(self.channels), "each channel needs a name of its own")
         require(1 <= self.hop < 2**31, "the hop between windows must be at least one sample")
         require(self.rate is None or MIN_RATE <= self.rate <= MAX_RATE, "the sample rate is impossible")
@@ -184,6 +186,31 @@ class SignalFrontend(RecordingFrontend):
             f"A window is {self.length} time steps; one starts every {self.hop}.",
             *([f"There are {self.rate:g} time steps a second."] if self.rate else []),
             "A series that is shorter than one window goes on with its last time step until it fills one.",
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SoundFrontend(SignalFrontend):
+    """A row is a window of 16-bit PCM: the loudest of a word's clip, or each in turn of a steady sound."""
+
+    rate: int = 16_000
+    longest_clip: int = 0  # samples in a file that is taken for one word; 0 if the sounds are not words
+    unreported: tuple[str, ...] = ()  # labels that are not words. The first is the background's
+
+    longest_window = MAX_SOUND_WINDOW
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(len(self.channels) == 1 and 1000 <= self.rate <= 384_000, "a sound is mono, at 1 to 384 kHz")
+        require(self.longest_clip >= 0 and bool(self.longest_clip) == bool(self.unreported), "words need a background")
+
+    def recipe(self) -> list[str]:
+        return [
+            f"Mix to mono, resample to {self.rate} Hz, and round to signed 16-bit PCM.",
+            f"A window is {self.length} samples; one starts every {self.hop}.",
+            f"A clip of up to {self.longest_clip} samples is one word: its loudest window, or the clip amid silence."
+            if self.longest_clip
+            else "A sound that is shorter than one window is repeated until it fills one.",
         ]
 
 
@@ -241,4 +268,4 @@ class WindowFrontend(RecordingFrontend):
 
 
 # `recipe()` gives the exact steps from a file to a row, one a line. It is ASCII and holds no user's text.
-Frontend = TabularFrontend | ImageFrontend | AudioFrontend | SignalFrontend | WindowFrontend
+Frontend = TabularFrontend | ImageFrontend | AudioFrontend | SignalFrontend | SoundFrontend | WindowFrontend

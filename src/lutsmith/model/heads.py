@@ -40,3 +40,35 @@ class ClassHead:
         """The softmax of `logit_scale * scores`."""
         exp_logits = np.exp(self.logit_scale * (scores - scores.max(axis=1, keepdims=True)))
         return exp_logits / exp_logits.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class WordHead(ClassHead):
+    """On a stream it reports each word once, although many windows hold it.
+
+    A window *finds* its best class if that is a word, and is at least `lead` ahead of the next. From one that does,
+    `wait` more windows are heard, and the find with the greatest lead among them all is reported. The `rest` windows
+    after that are passed over.
+    """
+
+    unreported: tuple[int, ...] = ()  # the classes that are not words
+    lead: int = 1
+    wait: int = 0
+    rest: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(set(self.unreported) < set(range(len(self))), "some classes are words, and the others must exist")
+        require(1 <= self.lead < 2**31, "a word must lead by at least 1")
+        require(min(self.wait, self.rest) >= 0 and self.wait + self.rest < 255, "a word is heard for too long")
+
+    def reports(self, scores: Array) -> tuple[Array, Array]:
+        """For a stream's windows in turn: those at which a word is reported, and those that found each."""
+        leads = np.diff(np.sort(scores)[:, -2:]).ravel()
+        leads[(leads < self.lead) | np.isin(scores.argmax(axis=1), self.unreported)] = 0
+        firsts: list[int] = []
+        for window in np.flatnonzero(leads[: max(0, len(leads) - self.wait)]).tolist():
+            if not firsts or window > firsts[-1] + self.wait + self.rest:
+                firsts.append(window)
+        heard = np.array(firsts, np.intp)[:, None] + np.arange(self.wait + 1)
+        return heard[:, -1], heard[:, 0] + leads[heard].argmax(axis=1)

@@ -8,14 +8,16 @@ from typing import cast
 import numpy as np
 
 from lutsmith.model.arrays import Array, require
-from lutsmith.model.frontend import Frontend, SignalFrontend, WindowFrontend
-from lutsmith.model.heads import ClassHead
+from lutsmith.model.frontend import Frontend, SignalFrontend, SoundFrontend, WindowFrontend
+from lutsmith.model.heads import ClassHead, WordHead
 from lutsmith.model.inputs import ARRAY_TYPES, Inputs
 from lutsmith.model.stages.bank import Bank
 from lutsmith.model.stages.base import Stage, Values, chain
 from lutsmith.model.stages.compare import Bits
+from lutsmith.model.stages.projections import Projections
 from lutsmith.model.stages.sliding_bits import SAMPLE_RANGE, SlidingBits
 from lutsmith.model.stages.sliding_tables import SlidingTables
+from lutsmith.model.stages.spectrum import Spectrum
 from lutsmith.model.training import Firmware, Training
 
 
@@ -35,6 +37,7 @@ class Network:
             self._check_sliding()
         else:
             require(sum(stage.gives == "bits" for stage in self.stages) == 1, "a model has one compare stage")
+        require(self.spectrum or not isinstance(self.head, WordHead), "words are heard through a spectrum")
         require(all(len(votes) == len(self.head) for votes in self._votes), "a stage votes for other classes")
         require(np.abs(self.score_range()) < 2**30, "scores must stay within 31 bits")
         row_size = self.frontend and self.frontend.row_size
@@ -44,10 +47,20 @@ class Network:
         self.training.check(len(self.head))
 
     def _check_sliding(self) -> None:
-        require(list(map(type, self.stages)) == [SlidingBits, SlidingTables], "sliding tables stand alone")
+        chains = [SlidingBits, SlidingTables], [Spectrum, Projections, SlidingTables]
+        require(list(map(type, self.stages)) in chains, "sliding tables read running sums, or a spectrum's projections")
         inputs, frontend = self.inputs, self.frontend
         require(inputs.is_signal and isinstance(frontend, SignalFrontend), "sliding tables read a signal")
         require(inputs.shape[0] == self.signal.length, "the front end cuts another window than the model reads")
+        if spectrum := self.spectrum:
+            require(self.firmware.mcu != "atmega328p", "a spectrum needs a chip of 32 bits")
+            is_aligned = self.signal.hop % spectrum.hop == 0
+            if isinstance(self.head, WordHead):
+                require(
+                    is_aligned and isinstance(frontend, SoundFrontend), "words are heard in a sound, frame by frame"
+                )
+            elif self.signal.hop < self.signal.length:
+                require(is_aligned and not spectrum.has_level, "windows that overlap must share their frames")
         for name in ARRAY_TYPES:
             rules = getattr(inputs, name).reshape(inputs.shape)
             require(rules == rules[0], "a channel is converted in the same way at every time step")
@@ -56,12 +69,21 @@ class Network:
 
     @property
     def slides(self) -> bool:
-        return any(isinstance(stage, SlidingBits | SlidingTables) for stage in self.stages)
+        return any(isinstance(stage, Spectrum | SlidingBits | SlidingTables) for stage in self.stages)
 
     @property
     def sliding(self) -> tuple[SlidingBits, SlidingTables]:
-        """The stages of a network that `slides`."""
+        """The stages of a network that `slides`, and has no spectrum."""
         return cast(tuple[SlidingBits, SlidingTables], self.stages)
+
+    @property
+    def spectrum(self) -> Spectrum | None:
+        return next((stage for stage in self.stages if isinstance(stage, Spectrum)), None)
+
+    @property
+    def spectral(self) -> tuple[Spectrum, Projections, SlidingTables]:
+        """The stages of a network that has a spectrum."""
+        return cast(tuple[Spectrum, Projections, SlidingTables], self.stages)
 
     @property
     def signal(self) -> SignalFrontend:

@@ -16,8 +16,10 @@ from lutsmith.model import (
     Lowerings,
     LutBank,
     MintermBank,
+    Projections,
     SlidingBits,
     SlidingTables,
+    Spectrum,
     Values,
 )
 from lutsmith.runtime.kernels.counting import MAX_COUNT
@@ -26,7 +28,11 @@ from lutsmith.runtime.kernels.luts import add_lut_votes
 from lutsmith.runtime.kernels.minterms import add_minterm_votes, find_minterms, index_minterms, read_tuples
 from lutsmith.runtime.kernels.planes import BLOCK, WORDS, block_count, encode
 from lutsmith.runtime.kernels.single_rows import VOTE_LANES
-from lutsmith.runtime.kernels.sliding import LANES, add_sliding_votes, count_tables
+from lutsmith.runtime.kernels.sliding import LANES, add_sliding_votes, count_projected, count_tables
+from lutsmith.runtime.spectra import window_logs
+
+# Log counts, `[tables, rows padded to lanes]`, from codes, their rows, and tables' packed pins and spans.
+Counting = Callable[[Array, Array, Array, Array], Array]
 
 
 @dataclass
@@ -37,7 +43,7 @@ class Chunk:
     rows: Array  # of the codes
     scores: Array  # int32[classes, rows padded to blocks]
     planes: Array = field(init=False)
-    sums: tuple[int, Array, Array] = field(init=False)  # see `running_sums`
+    count: Counting = field(init=False)
 
 
 class Step(NamedTuple):
@@ -133,30 +139,41 @@ def _minterms(bank: MintermBank, given: Values) -> Step:
     return Step(run, 12 * len(wires))
 
 
-def running_sums(bits: SlidingBits) -> tuple[int, Array, Array]:
-    """The channels, sums and constants that `count_tables` takes."""
-    plan = bits.sources, bits.steps, bits.orders, bits.rectified, bits.widths, bits.reaches
-    return bits.channels, np.column_stack([*plan, np.bincount(bits.sums).cumsum()]), bits.constants
+def counting(bits: SlidingBits | Projections) -> Counting:
+    kernel: Callable[..., None]
+    if isinstance(bits, Projections):
+        kernel, plan = count_projected, (bits.taps, bits.weights)
+    else:
+        sums = bits.sources, bits.steps, bits.orders, bits.rectified, bits.widths, bits.reaches
+        kernel, plan = count_tables, (bits.channels, np.column_stack([*sums, np.bincount(bits.sums).cumsum()]))
+
+    def count(codes: Array, rows: Array, pins: Array, spans: Array) -> Array:
+        logs = np.empty((len(pins), -(-len(rows) // LANES) * LANES), np.int16)
+        kernel(read_only(codes), read_only(rows), *plan, bits.constants, read_only(pins), read_only(spans), logs)
+        return logs
+
+    return count
 
 
-def log_counts(codes: Array, rows: Array, sums: tuple[int, Array, Array], pins: Array, spans: Array) -> Array:
-    """`[tables, rows padded to lanes]`."""
-    logs = np.empty((len(pins), -(-len(rows) // LANES) * LANES), np.int16)
-    count_tables(read_only(codes), read_only(rows), *sums, read_only(pins), read_only(spans), logs)
-    return logs
+def _spectrum(spectrum: Spectrum, given: Values) -> Step:
+    def run(chunk: Chunk) -> None:
+        chunk.codes = spectrum.levelled(window_logs(spectrum, chunk.codes, chunk.rows)).reshape(len(chunk.rows), -1)
+        chunk.rows = np.arange(len(chunk.rows))
+
+    return Step(run, 2 * len(given))
 
 
-def _sliding_compare(bits: SlidingBits, given: Values) -> Step:
+def _sliding_compare(bits: SlidingBits | Projections, given: Values) -> Step:
     """The next step makes the bits a few rows at a time, since a chunk's would not stay in cache."""
-    sums = running_sums(bits)
-    return Step(lambda chunk: setattr(chunk, "sums", sums), 2 * len(given))
+    count = counting(bits)
+    return Step(lambda chunk: setattr(chunk, "count", count), 2 * len(given))
 
 
 def _sliding(tables: SlidingTables, given: Values) -> Step:
     pins, weights = tables.packed_pins(), np.ascontiguousarray(tables.weights.T)
 
     def run(chunk: Chunk) -> None:
-        add_sliding_votes(log_counts(chunk.codes, chunk.rows, chunk.sums, pins, tables.spans), weights, chunk.scores)
+        add_sliding_votes(chunk.count(chunk.codes, chunk.rows, pins, tables.spans), weights, chunk.scores)
 
     return Step(run, 2 * len(pins))
 
@@ -168,7 +185,9 @@ STEPS = Lowerings[Callable[[Any, Values], Step]](
         LutBank: _luts,
         FilterBank: _filters,
         MintermBank: _minterms,
+        Spectrum: _spectrum,
         SlidingBits: _sliding_compare,
+        Projections: _sliding_compare,
         SlidingTables: _sliding,
     },
 )

@@ -7,9 +7,11 @@ from typing import Any
 from lutsmith.files import PathLike, replacing
 from lutsmith.format.container import read_network, to_bytes
 from lutsmith.jit.threads import thread_count
-from lutsmith.model import Array, Bank, Bits, Frontend, Inputs, Label, Network, Training
+from lutsmith.model import Array, Bank, Bits, Frontend, Inputs, Label, Network, SoundFrontend, Training
 from lutsmith.runtime.compiled import CompiledStages
 from lutsmith.runtime.convert import to_codes
+from lutsmith.runtime.listening import Word, check_pcm, listen
+from lutsmith.runtime.windows import as_numbers, stacked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,11 +69,11 @@ class Model:
 
     def scores(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Integer class scores, `[rows, classes]`, for raw values: an array, or tabular data with named columns."""
-        return self.compiled.scores(to_codes(self.network.inputs, rows), thread_count(n_jobs))
+        return self.compiled.scores(self._codes(rows), thread_count(n_jobs))
 
     def winners(self, rows: Any, n_jobs: int | None = None) -> Array:
         """The position in `labels` of each row's class."""
-        return self.compiled.winners(to_codes(self.network.inputs, rows), thread_count(n_jobs))
+        return self.compiled.winners(self._codes(rows), thread_count(n_jobs))
 
     def predict(self, rows: Any, n_jobs: int | None = None) -> Array:
         """The label of each row."""
@@ -80,6 +82,15 @@ class Model:
     def predict_proba(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Class probabilities, `[rows, classes]`."""
         return self.network.head.probabilities(self.scores(rows, n_jobs))
+
+    def listen(self, samples: Any, n_jobs: int | None = None) -> list[Word]:
+        """For a model of words: those that its C reports for this 16-bit PCM, with some silence after it."""
+        return listen(self.network, as_numbers(samples), thread_count(n_jobs))
+
+    def _codes(self, rows: Any) -> Array:
+        if isinstance(self.frontend, SoundFrontend):
+            check_pcm(rows := as_numbers(stacked(rows, 0)))
+        return to_codes(self.network.inputs, rows)
 
     def save(self, path: PathLike) -> None:
         """Write a `.lut` file. If writing fails, a file already at `path` is left as it was."""

@@ -8,6 +8,7 @@ from lutsmith.runtime.model import Model
 _MOST_CELLS = 1 << 22  # very wide models get fewer rows
 _TABLES_PER_ROW = 4
 _TIE_ROUNDS = 8
+_KNOTS = 8
 
 
 def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
@@ -16,7 +17,8 @@ def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
     inputs, rng = network.inputs, np.random.default_rng(seed)
     count = min(count, max(64, _MOST_CELLS // len(inputs)))
     if network.slides:
-        return _signals(network, count, rng).reshape(count, -1)
+        samples = (_sounds if network.spectrum else _signals)(network, count, rng)
+        return _with_extremes(samples, rng).reshape(count, -1)
     ends = np.array([inputs.low, inputs.high, inputs.blank])
     extremes = np.concatenate([ends, np.choose(rng.integers(3, size=(count // 32, len(inputs))), ends)])
     neighbours = _neighbours(network, count // 2, rng)
@@ -27,7 +29,7 @@ def probe_codes(network: Network, count: int, seed: int = 0) -> Array:
 
 
 def _signals(network: Network, count: int, rng: np.random.Generator) -> Array:
-    """Windows of extremes, and waves of the levels and sizes that the bits tell apart.
+    """Waves of the levels and sizes that the bits tell apart.
 
     Each wave ends with one running sum at a bit's constant or just below it.
     """
@@ -45,8 +47,22 @@ def _signals(network: Network, count: int, rng: np.random.Generator) -> Array:
         index = bits.sums[bit]
         missing = bits.constants[bit] - rng.integers(2) - bits.running_sum(index, window[None])[0, -1]
         window[-1, bits.sources[index]] += missing
-    zigzag = np.resize(SAMPLE_RANGE, length)[:, None]
-    extremes = (rng.choice(SAMPLE_RANGE, (length, channels)), zigzag, *SAMPLE_RANGE)
+    return samples
+
+
+def _sounds(network: Network, count: int, rng: np.random.Generator) -> Array:
+    """Gliding tones and noise that swell and fade, from the faintest to clipped."""
+    length, channels = network.inputs.shape
+    knots = np.arange(length) * _KNOTS // length
+    pitches, tones, noises = rng.random((3, count, _KNOTS, channels), np.float32)[:, :, knots]
+    phases = np.cumsum(np.pi * pitches**2, axis=1)
+    loudness = 2 ** rng.uniform(2, 18, (count, 1, 1))
+    return loudness * (tones**4 * np.sin(phases) + noises**16 * rng.standard_normal(phases.shape, np.float32))
+
+
+def _with_extremes(samples: Array, rng: np.random.Generator) -> Array:
+    zigzag = np.resize(SAMPLE_RANGE, samples.shape[1])[:, None]
+    extremes = (rng.choice(SAMPLE_RANGE, samples.shape[1:]), zigzag, *SAMPLE_RANGE)
     for window, extreme in zip(samples[1::2], extremes, strict=False):
         window[:] = extreme
     return samples.clip(*SAMPLE_RANGE).astype(np.int16)

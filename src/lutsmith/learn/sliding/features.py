@@ -9,7 +9,7 @@ import numpy as np
 
 from lutsmith.jit.threads import for_each
 from lutsmith.model import Array, SlidingBits, SlidingTables
-from lutsmith.runtime.lowerings import log_counts, running_sums
+from lutsmith.runtime.lowerings import counting
 
 _ROWS, _PIECE = 64, 512
 _LEAST_SPREAD = 0.5  # of the median, so that a table which seldom changes is not blown up
@@ -38,12 +38,12 @@ class Features:
 
     def of(self, samples: Array) -> Array:
         """`[tables, rows]`."""
-        codes, sums, pins = samples.reshape(len(samples), -1), running_sums(self.bits), self.tables.packed_pins()
+        codes, count, pins = samples.reshape(len(samples), -1), counting(self.bits), self.tables.packed_pins()
         values = np.empty((len(pins), len(codes)), np.float32)
 
         def fill(piece: int) -> None:
             rows = np.arange(piece * _ROWS, min((piece + 1) * _ROWS, len(codes)))
-            logs = log_counts(codes, rows, sums, pins, self.tables.spans)[:, : len(rows)]
+            logs = count(codes, rows, pins, self.tables.spans)[:, : len(rows)]
             np.multiply(logs - self.means[:, None], self.scales[:, None], out=values[:, rows[0] : rows[-1] + 1])
 
         for_each(fill, -(-len(codes) // _ROWS), self.threads)

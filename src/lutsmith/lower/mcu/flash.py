@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lutsmith.lower.mcu.chips import MCUS, check_mcu
+from lutsmith.lower.mcu.chips import MCUS, check_mcu, mcus_for
 from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
 from lutsmith.lower.mcu.costs import PIECE_BYTES
 from lutsmith.lower.mcu.fields import Pieces
 from lutsmith.lower.mcu.layout import Layout, features_are_codes, plan
-from lutsmith.lower.mcu.stream import Stream
+from lutsmith.lower.mcu.sliding import SlidingLayout
 from lutsmith.model import Inputs, Network, WindowFrontend
 
 # For combinations of pieces that the fit has not seen, which a compiler may handle worse.
@@ -25,7 +25,7 @@ _MARGIN, _SPARE_BYTES = 1.04, 32
 def flash_bytes(network: Network, mcu: str | None = None) -> int:
     """An upper bound on what `lutsmith profile` measures for the sketch.
 
-    It holds on one of `MCUS`: by default the model's own or, if it has none, each of them.
+    It holds on one of `MCUS`: by default the model's own or, if it has none, each that can run it.
     """
     return sum(flash_breakdown(network, mcu).values())
 
@@ -34,7 +34,7 @@ def flash_breakdown(network: Network, mcu: str | None = None) -> dict[str, int]:
     """Bytes of `tables` (with votes, hashes and biases), `wires`, `thresholds`, `conversion`, `labels` and `code`."""
     layout, mcu = plan(network), mcu or network.firmware.mcu
     pieces = code_pieces(network, layout).items()
-    chips = MCUS.values() if mcu is None else [MCUS[check_mcu(mcu)]]
+    chips = [MCUS[name] for name in (mcus_for(network) if mcu is None else [check_mcu(mcu, network)])]
     code = max(sum(PIECE_BYTES[piece][chip.instruction_set] * count for piece, count in pieces) for chip in chips)
     return layout.breakdown | {
         "conversion": sum(len(conversion.data) for conversion in _conversions(network).values()),
@@ -77,11 +77,11 @@ def _conversions(network: Network) -> dict[str, Conversion]:
     return samples | {"features": pack_conversion(network.inputs, network.is_read)}
 
 
-def code_pieces(network: Network, layout: Layout | Stream) -> Counter[str]:
+def code_pieces(network: Network, layout: Layout | SlidingLayout) -> Counter[str]:
     """How many times the code has each piece. The pieces follow the choices in the C templates."""
     code_bytes = layout.input_type.itemsize
     parts = [
-        *([layout.pieces()] if isinstance(layout, Stream) else _row_pieces(network, layout)),
+        *([layout.pieces()] if isinstance(layout, SlidingLayout) else _row_pieces(network, layout)),
         *(_conversion_pieces(use, conversion, code_bytes) for use, conversion in _conversions(network).items()),
         {"labels": 1, "label": len(network.head)} if network.firmware.labels else {},
     ]

@@ -14,6 +14,8 @@ from lutsmith.lower.mcu.banks import (
 )
 from lutsmith.lower.mcu.bits import PackedTests, Slots, pack_tests
 from lutsmith.lower.mcu.fields import Number, narrowest_type
+from lutsmith.lower.mcu.sliding import SlidingLayout
+from lutsmith.lower.mcu.spectrum import SpectrumStream
 from lutsmith.lower.mcu.stream import Stream
 from lutsmith.model import UNWIRED, Bits, FilterBank, Lowerings, LutBank, MintermBank, Network, WindowFrontend
 
@@ -51,8 +53,12 @@ class Layout:
         return {"tables": self.size - wires - tests, "wires": wires, "thresholds": tests}
 
 
-def plan(network: Network) -> Layout | Stream:
-    return Stream.of(network) if network.slides else lay_out(network)
+def plan(network: Network) -> Layout | SlidingLayout:
+    return plan_stream(network) if network.slides else lay_out(network)
+
+
+def plan_stream(network: Network) -> SlidingLayout:
+    return SpectrumStream.of(network) if network.spectrum else Stream.of(network)
 
 
 def lay_out(network: Network) -> Layout:

@@ -1,7 +1,7 @@
 """RAM that one answer takes: the caller's inputs and scores or a stream's state, and the stack."""
 
 from lutsmith.lower.mcu.layout import Layout, input_type, plan
-from lutsmith.lower.mcu.stream import STACK, Stream
+from lutsmith.lower.mcu.sliding import SlidingLayout
 from lutsmith.model import Network, WindowFrontend
 
 _FRAMES = 136  # saved registers and return addresses, at their deepest on any chip
@@ -9,7 +9,7 @@ _FRAMES = 136  # saved registers and return addresses, at their deepest on any c
 
 def ram_bytes(network: Network) -> int:
     """An upper bound on what `lutsmith profile` measures."""
-    if isinstance(layout := plan(network), Stream):
+    if isinstance(layout := plan(network), SlidingLayout):
         return layout.ram
     scores = len(network.head) * layout.score_type.itemsize
     if isinstance(window := network.frontend, WindowFrontend):
@@ -18,7 +18,7 @@ def ram_bytes(network: Network) -> int:
 
 
 def stack_bytes(network: Network) -> int:
-    return STACK if isinstance(layout := plan(network), Stream) else _stack(network, layout)
+    return layout.stack if isinstance(layout := plan(network), SlidingLayout) else _stack(network, layout)
 
 
 def _stack(network: Network, layout: Layout) -> int:

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lutsmith.lower.mcu.fields import Number, Pieces, bytes_for, packed_fields, whole_bytes, with_headers
-from lutsmith.model import Array, Network, SlidingBits, SlidingTables
-from lutsmith.model.stages.sliding_tables import SHIFT_BITS, VOTE_BITS
+from lutsmith.lower.mcu.fields import Pieces, bytes_for, with_headers
+from lutsmith.lower.mcu.sliding import SlidingLayout
+from lutsmith.model import Array, Network, SlidingBits
 
 BLOCK = 32
 BIT_RAM, SUM_RAM = 8, 4
@@ -70,24 +70,19 @@ class Windows:
 
 
 @dataclass(frozen=True)
-class Stream:
-    """A sum's record is its `kind`, `source`, `step`, `width` and `bits`, and then a `constant` for each bit.
-
-    A table's is a byte of its pins, shift and whether it stops early; its `pin`s, `start` and any `stop`; its votes.
-    """
+class Stream(SlidingLayout):
+    """A sum's record is its `kind`, `source`, `step`, `width` and `bits`, and then a `constant` for each bit."""
 
     windows: Windows
     bits: SlidingBits
-    tables: SlidingTables
-    bias_values: Array
 
-    input_type, score_type = np.dtype(np.int16), np.dtype(np.int32)
+    stack, timed_on = STACK, "Cortex-M0"
 
     @classmethod
     def of(cls, network: Network) -> Stream:
         bits, tables = network.sliding
         windows = Windows(bits.length, network.signal.hop, bits.channels, tables.classes)
-        return cls(windows, bits, tables, network.head.bias)
+        return cls(tables, network.head.bias, bits.length, windows, bits)
 
     @property
     def reach(self) -> int:
@@ -99,70 +94,33 @@ class Stream:
         """A sum of one difference needs no memory."""
         return int(np.count_nonzero(self.bits.widths > 1))
 
-    @cached_property
+    @property
     def _values(self) -> dict[str, Array]:
-        bits, tables = self.bits, self.tables
+        bits = self.bits
         return {
             "kind": np.bincount(bits.sums) << 3 | bits.rectified << 2 | bits.orders,
             "source": bits.sources,
             "step": bits.steps,
             "width": bits.widths * (bits.widths > 1),
             "constant": bits.constants,
-            "pin": tables.packed_pins()[tables.is_wired],
-            "start": tables.spans[:, 0],
-            "stop": tables.spans[:, 1],
-            "bias": self.bias_values,
-        }
-
-    @cached_property
-    def fields(self) -> dict[str, Number]:
-        return {name: Number.holding(values) for name, values in self._values.items()}
-
-    def _stored(self, name: str) -> Array:
-        return self.fields[name].stored(self._values[name])
-
-    @cached_property
-    def bias_data(self) -> bytes:
-        return self._stored("bias").tobytes()
+        } | super()._values
 
     @cached_property
     def sum_data(self) -> bytes:
         firsts = np.searchsorted(self.bits.sums, np.arange(len(self.bits.widths)))
         return with_headers(self._stored("constant"), firsts, *map(self._stored, ("kind", "source", "step", "width")))
 
-    @cached_property
-    def table_data(self) -> bytes:
-        tables, pin = self.tables, self.fields["pin"]
-        stops_early = tables.spans[:, 1] < self.windows.length
-        first = tables.is_wired.sum(axis=1) << SHIFT_BITS + 1 | stops_early << SHIFT_BITS | tables.shifts
-        parts: list[tuple[Array, Array | bool]] = [
-            (first[:, None].astype(np.uint8), True),
-            (pin.stored(tables.packed_pins()).reshape(len(first), -1), tables.is_wired.repeat(pin.size, axis=1)),
-            (self._stored("start"), True),
-            (self._stored("stop"), stops_early[:, None]),
-            (packed_fields(tables.votes.astype(np.int64) + (1 << VOTE_BITS - 1), VOTE_BITS), True),
-        ]
-        is_stored = np.hstack([np.broadcast_to(stored, part.shape) for part, stored in parts])
-        return np.hstack([part for part, _ in parts])[is_stored].tobytes()
-
     @property
-    def size(self) -> int:
-        return len(self.bias_data) + len(self.sum_data) + len(self.table_data)
-
-    @property
-    def breakdown(self) -> dict[str, int]:
-        tables = len(self.bias_data) + len(self.tables.wires) * (1 + whole_bytes(VOTE_BITS * self.windows.classes))
-        return {"tables": tables, "wires": self.size - len(self.sum_data) - tables, "thresholds": len(self.sum_data)}
+    def bits_size(self) -> int:
+        return len(self.sum_data)
 
     @property
     def ram(self) -> int:
-        """A bound for any chip."""
         state = SUM_RAM * self.kept_sums + BIT_RAM * len(self.bits) + self.windows.table_ram * len(self.tables.wires)
         return self.windows.base_ram(self.reach) + state
 
     @property
     def step_instructions(self) -> float:
-        """An estimate for the average time step on a Cortex-M0."""
         windows = self.windows
         tables = windows.table_times(self.tables.is_wired.sum(axis=1)).sum()
         bits = windows.sum_times(self.bits).sum() + windows.bit_time * len(self.bits)

@@ -14,9 +14,9 @@ MAX_ORDER = 3
 MAX_GAIN = 2**15  # of a sum over its samples, which keeps it within 31 bits
 
 
-def check_window(length: int, channels: int) -> None:
+def check_window(length: int, channels: int, longest: int = MAX_WINDOW) -> None:
     require(1 <= channels <= MAX_CHANNELS, f"a signal has between 1 and {MAX_CHANNELS:,} channels")
-    require(2 <= length <= MAX_WINDOW, f"a window has between 2 and {MAX_WINDOW:,} samples")
+    require(2 <= length <= longest, f"a window has between 2 and {longest:,} samples")
 
 
 def check_samples(given: Values, length: int, channels: int) -> None:

@@ -9,15 +9,22 @@ from lutsmith.jit.simd import absolute, bits_of, convert, count_ones, load, sele
 from lutsmith.model.stages.sliding_tables import LOG_BITS
 
 LANES = 16
+_TOGETHER = 4  # frames that share a weight once it is loaded
 _FLOAT_DIGITS, _FLOAT_BIAS = 23, 127
 
 
 @inline
-def _aligned(size: int, dtype: type) -> Array:
+def aligned(size: int, dtype: type) -> Array:
     """Zeros of four bytes each, on a cache line."""
     raw: Array = np.zeros(size + LANES, dtype)
     start = np.int64(-np.int64(raw.ctypes.data) % 64 // 4)
     return raw[start : start + size]
+
+
+@inline
+def logarithm(numbers: Any, digits: int) -> Any:
+    """To base 2 with `digits` after the point, drawn straight, of numbers up to 2^24: a float's leading bits."""
+    return (bits_of(convert(numbers, np.float32)) >> _FLOAT_DIGITS - digits) - (_FLOAT_BIAS << digits)
 
 
 @inline
@@ -57,6 +64,27 @@ def _read(words: Array, pitch: int, pin: int, word: int) -> Any:
     return (load(words, at + LANES, LANES) << delay | load(words, at, LANES) >> 1 >> 31 - delay) ^ (pin & 1) - 1
 
 
+@inline
+def _gather(codes: Array, rows: Array, first: int, lanes: Array) -> None:
+    for lane in range(min(LANES, len(rows) - first)):
+        row = codes[rows[first + lane]]
+        for column in range(len(row)):
+            lanes[np.uint64(column * LANES + lane)] = row[column]
+
+
+@inline
+def _count(words: Array, pitch: int, pins: Array, spans: Array, logs: Array, first: int) -> None:
+    for table in range(len(pins)):
+        start, stop = spans[table, 0], spans[table, 1]
+        first_pin, second_pin, third_pin = pins[table, 0], pins[table, 1], pins[table, 2]
+        number, last = splat(np.uint32(1), LANES), (stop - 1) >> 5
+        for word in range(start >> 5, last + 1):
+            inside = (-1 << max(0, start - 32 * word)) & (0xFFFFFFFF >> max(0, 32 * word + 32 - stop))
+            found = _read(words, pitch, first_pin, word) & _read(words, pitch, second_pin, word)
+            number += count_ones(found & _read(words, pitch, third_pin, word) & inside)
+        store(logs, table * logs.shape[1] + first, convert(logarithm(convert(number, np.int32), LOG_BITS), logs))
+
+
 @kernel
 def count_tables(
     codes: Array, rows: Array, channels: int, sums: Array, constants: Array, pins: Array, spans: Array, logs: Array
@@ -67,13 +95,10 @@ def count_tables(
     """
     length = codes.shape[1] // channels
     pitch = (length + 63) >> 5  # each bit has a spare word first, for delays to read
-    samples, words = _aligned(codes.shape[1] * LANES, np.int32), _aligned(len(constants) * pitch * LANES, np.uint32)
-    totals, values = _aligned((length + 1) * LANES, np.int32), _aligned(32 * pitch * LANES, np.int32)
+    samples, words = aligned(codes.shape[1] * LANES, np.int32), aligned(len(constants) * pitch * LANES, np.uint32)
+    totals, values = aligned((length + 1) * LANES, np.int32), aligned(32 * pitch * LANES, np.int32)
     for first in range(0, len(rows), LANES):
-        for lane in range(min(LANES, len(rows) - first)):
-            row = codes[rows[first + lane]]
-            for column in range(len(row)):
-                samples[np.uint64(column * LANES + lane)] = row[column]
+        _gather(codes, rows, first, samples)
         bit = 0
         for plan in sums:
             _accumulate(samples, plan, channels, length, totals)
@@ -84,17 +109,35 @@ def count_tables(
             while bit < plan[6]:
                 _compare(values, constants[bit], reach, length, words, bit * pitch + 1)
                 bit += 1
-        for table in range(len(pins)):
-            start, stop = spans[table, 0], spans[table, 1]
-            first_pin, second_pin, third_pin = pins[table, 0], pins[table, 1], pins[table, 2]
-            number, last = splat(np.uint32(1), LANES), (stop - 1) >> 5
-            for word in range(start >> 5, last + 1):
-                inside = (-1 << max(0, start - 32 * word)) & (0xFFFFFFFF >> max(0, 32 * word + 32 - stop))
-                found = _read(words, pitch, first_pin, word) & _read(words, pitch, second_pin, word)
-                number += count_ones(found & _read(words, pitch, third_pin, word) & inside)
-            # A float's leading bits are this logarithm.
-            log = bits_of(convert(convert(number, np.int32), np.float32)) >> _FLOAT_DIGITS - LOG_BITS
-            store(logs, table * logs.shape[1] + first, convert(log - (_FLOAT_BIAS << LOG_BITS), logs))
+        _count(words, pitch, pins, spans, logs, first)
+
+
+@kernel
+def count_projected(
+    values: Array, rows: Array, taps: int, weights: Array, constants: Array, pins: Array, spans: Array, logs: Array
+) -> None:
+    """The same, for a spectrum's `values[rows]` and bits that are projections."""
+    width = weights.shape[1] // taps
+    length = values.shape[1] // width
+    pitch = (length + 63) >> 5
+    bands = aligned((length + _TOGETHER) * width * LANES, np.int32)
+    words, sums = aligned(len(constants) * pitch * LANES, np.uint32), aligned(32 * (pitch + 1) * LANES, np.int32)
+    for first in range(0, len(rows), LANES):
+        _gather(values, rows, first, bands)
+        for bit in range(len(constants)):
+            for time in range(taps - 1, length, _TOGETHER):
+                one = two = three = four = splat(np.int32(0), LANES)
+                at, step = (time + 1 - taps) * width * LANES, width * LANES
+                for weight in weights[bit]:
+                    one += load(bands, at, LANES) * weight
+                    two += load(bands, at + step, LANES) * weight
+                    three += load(bands, at + 2 * step, LANES) * weight
+                    four += load(bands, at + 3 * step, LANES) * weight
+                    at += LANES
+                for later, total in enumerate((one, two, three, four)):
+                    store(sums, (time + later) * LANES, total)
+            _compare(sums, constants[bit], taps - 1, length, words, bit * pitch + 1)
+        _count(words, pitch, pins, spans, logs, first)
 
 
 @kernel

@@ -76,12 +76,13 @@ CHIPS = {
         Chip("atmega328p"),
         Chip("cortex-m0", "microbit", 16_000_000),
         Chip("cortex-m3", "mps2-an385", 25_000_000),
+        Chip("cortex-m4", "mps2-an386", 25_000_000),
     )
 }
 
 
-def find_chip(name: str) -> Chip:
-    return CHIPS[check_mcu(name)]
+def find_chip(name: str, network: Network) -> Chip:
+    return CHIPS[check_mcu(name, network)]
 
 
 def compile_objects(chip: Chip, sources: list[Path], work: Path) -> list[str]:

@@ -4,13 +4,15 @@ import textwrap
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from lutsmith.lower.mcu.bits import FLAGS
 from lutsmith.lower.mcu.conversion import Conversion, pack_conversion
 from lutsmith.lower.mcu.fields import Number, whole_bytes
 from lutsmith.lower.mcu.flash import converts_floats, finer_than_floats, sample_inputs
 from lutsmith.lower.mcu.layout import Layout, features_are_codes, plan
-from lutsmith.lower.mcu.stream import Stream
-from lutsmith.model import AudioFrontend, Network, RecordingFrontend, WindowFrontend
+from lutsmith.lower.mcu.sliding import SlidingLayout
+from lutsmith.model import Array, AudioFrontend, Network, RecordingFrontend, SoundFrontend, WindowFrontend, WordHead
 from lutsmith.model.stages.window_statistics import WINDOW_FEATURES
 from lutsmith.targets.base import Options
 from lutsmith.targets.c import syntax
@@ -36,11 +38,20 @@ def emit_c(network: Network, options: Options) -> dict[str, str]:
 
 def emit_arduino(network: Network, options: Options) -> dict[str, str]:
     context = _context(network, options)
+    sketch = "signal_sketch.ino" if context["window"] else "sketch.ino"
+    sketch = "sound_sketch.ino" if isinstance(network.frontend, SoundFrontend) else sketch
     return {f"src/{name}": text for name, text in _sources(network, context).items()} | {
         "library.properties": render("library.properties", context, version=version("lutsmith")),
         "keywords.txt": render("keywords.txt", context),
-        "examples/Classify/Classify.ino": render("signal_sketch.ino" if context["window"] else "sketch.ino", context),
+        "examples/Classify/Classify.ino": render(sketch, context, low_pass=_low_pass),
     }
+
+
+def _low_pass(ratio: int) -> Array:
+    """A windowed sinc for keeping one sample in `ratio`, with 14 bits after the point."""
+    times = np.arange(-12 * ratio, 12 * ratio + 1)
+    taps = np.sinc(0.93 * times / ratio) * np.hamming(len(times))
+    return np.rint(taps * 2**14 / taps.sum()).astype(int)
 
 
 def render(template: str, context: dict[str, Any], **more: Any) -> str:
@@ -60,6 +71,8 @@ def _context(network: Network, options: Options) -> dict[str, Any]:
         "P": options.prefix.upper(),
         "inputs": network.inputs,
         "slides": network.slides,
+        "spectrum": network.spectrum,
+        "words": network.head if isinstance(network.head, WordHead) else None,
         "columns": [] if network.slides else describe_columns(network),
         "firmware": network.firmware,
         "floats": converts_floats(network),
@@ -83,7 +96,7 @@ def _sources(network: Network, context: dict[str, Any]) -> dict[str, str]:
     return {
         f"{prefix}.h": render("model.h", context, layout=layout, logit_scale=network.head.logit_scale),
         f"{prefix}.c": render(
-            "stream.c" if network.slides else "model.c",
+            "spectrum_stream.c" if network.spectrum else "stream.c" if network.slides else "model.c",
             context,
             layout=layout,
             bias=network.head.bias.tolist(),
@@ -102,8 +115,8 @@ def _sources(network: Network, context: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _numbers(layout: Layout | Stream) -> list[Number]:
-    if isinstance(layout, Stream):
+def _numbers(layout: Layout | SlidingLayout) -> list[Number]:
+    if isinstance(layout, SlidingLayout):
         return list(layout.fields.values())
     numbers = [layout.bias] if layout.bias else []
     for tests in layout.tests:

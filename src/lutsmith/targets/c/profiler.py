@@ -26,6 +26,7 @@ from lutsmith.targets.probes import probe_codes
 from lutsmith.targets.verifier import check_scores, given_data, spread_rows
 
 _HARNESS_FLASH = 3072
+_MOST_PUSHES, _FEWEST_WINDOWS = 1 << 17, 2  # an emulator takes about ten seconds for so many
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,11 @@ class Profile:
 def profile(
     folder: PathLike, mcu: str, rows: Any = None, *, recordings: Sequence[Array] = (), max_rows: int = 64
 ) -> Profile:
-    """Build an export for `atmega328p`, `cortex-m0` or `cortex-m3`, and run it on `rows` and on generated rows, at
-    most `max_rows` of each. A signal is pushed a time step at a time, and `recordings` are as in `verify`."""
+    """Build an export for `atmega328p`, `cortex-m0`, `cortex-m3` or `cortex-m4`, and run it on `rows` and on generated
+    rows, at most `max_rows` of each.
+
+    A signal is pushed a time step at a time, and `recordings` are as in `verify`.
+    """
     exported = open_export(folder)
     if exported.target not in ("c", "arduino"):
         raise LutsmithError(f"{folder} holds {exported.target} code; export with --to c, or use `lutsmith synth`")
@@ -62,7 +66,7 @@ def profile(
 
 def measure(model: Model, sources: Path, prefix: str, mcu: str, given: Given | None, most: int) -> tuple[Profile, str]:
     """Also says what was checked."""
-    chip, network, window = find_chip(mcu), model.network, window_of(model.network)
+    chip, network, window = find_chip(mcu, model.network), model.network, window_of(model.network)
     layout = plan(network)
     check_fit(chip, "flash", layout.size, chip.flash)
     chip.emulator()  # if it is missing, say so before any work
@@ -115,6 +119,7 @@ def measure(model: Model, sources: Path, prefix: str, mcu: str, given: Given | N
 def _pushes(model: Model, window: RecordingFrontend, chip: Chip, given: Given | None, most: int) -> PushChecks:
     """The AVR's requests lie in its spare flash."""
     room = 2**62 if chip.board else chip.flash - flash_bytes(model.network, chip.name) - _HARNESS_FLASH
+    most = min(most, max(_FEWEST_WINDOWS, _MOST_PUSHES // window.hop))
     recordings = [samples_of(model, readings) for readings in recordings_of(model, given)]
     made_up = probe_windows(model, min(most, max(most // 4, -(-most * window.hop // window.length))) + 2)
     return PushChecks(model, window, recordings, made_up, most, room // (2 * len(window.channels) + 3))

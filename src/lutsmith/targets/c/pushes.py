@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lutsmith.lower.mcu.flash import sample_inputs
-from lutsmith.model import Array, RecordingFrontend, WindowFrontend
+from lutsmith.model import Array, RecordingFrontend, WindowFrontend, WordHead
+from lutsmith.notes import counted
 from lutsmith.runtime.convert import to_codes, to_codes_of_readings, to_samples
+from lutsmith.runtime.listening import stream_scores
 from lutsmith.runtime.model import Model
 from lutsmith.runtime.timelines import smoothed
 from lutsmith.runtime.windows import cut_windows, lengthened, without_gaps
@@ -59,9 +61,8 @@ class PushChecks:
     def check(self, replies: Array, tool: str) -> str:
         """Raise `Mismatch`, or say what was checked."""
         scores = list(map(self._scores, self._streams))
-        winners = [some.argmax(axis=1) for some in scores]
         wanted = np.full((len(replies), 2), PENDING)
-        wanted[self.answers] = np.concatenate([np.column_stack([some, smoothed(some, _SMOOTH)]) for some in winners])
+        wanted[self.answers] = np.concatenate(list(map(self._answers, scores)))
         is_wrong = (replies[:, [CLASS, SMOOTHED]] != wanted).any(axis=1)
         is_wrong[self.answers] |= (replies[self.answers, PUSH_SCORES] != np.concatenate(scores)).any(axis=1)
         if is_wrong.any():
@@ -70,7 +71,21 @@ class PushChecks:
                 f"pushes, first at push {is_wrong.argmax():,}; delete it and export again"
             )
         yours = f", {self.own_steps:,} of them yours," if self.own_steps else ""
-        return f"Pushing {len(replies):,} time steps{yours} on {tool} gives Python's {self.answers.sum():,} answers."
+        found = counted(np.count_nonzero(wanted[:, 0] != PENDING), "word" if self._reports_words else "answer")
+        found += f", from the same scores for {counted(self.answers.sum(), 'window')}" * self._reports_words
+        return f"Pushing {len(replies):,} time steps{yours} on {tool} gives Python's {found}."
+
+    @property
+    def _reports_words(self) -> bool:
+        return isinstance(self._model.network.head, WordHead)
+
+    def _answers(self, scores: Array) -> Array:
+        """What a stream's push gives at the end of each window, as it is and smoothed."""
+        winners, answers = scores.argmax(axis=1), np.full((len(scores), 2), PENDING)
+        head = self._model.network.head
+        given, found = head.reports(scores) if isinstance(head, WordHead) else (slice(None), slice(None))
+        answers[given] = np.column_stack([winners[found], smoothed(winners[found], _SMOOTH)])
+        return answers
 
     def steady_mean(self, costs: Array) -> float:
         """The mean cost of a push over whole hops, leaving out each stream's start, when fewer windows are open."""
@@ -80,6 +95,8 @@ class PushChecks:
         return float(hops.mean() / self._window.hop if len(hops) else costs.mean())
 
     def _scores(self, samples: Array) -> Array:
+        if self._reports_words:
+            return stream_scores(self._model.network, samples, 1)
         model, windows = self._model, cut_windows(samples, self._window.length, self._window.hop)
         scores = []
         for some in np.array_split(windows, -(-windows.size // _CELLS_AT_ONCE)):

@@ -1,8 +1,11 @@
 """How C spells types, literals and the reading of packed fields. The templates call these."""
 
+import textwrap
+
 import numpy as np
 
 from lutsmith.lower.mcu.fields import Number, whole_bytes
+from lutsmith.model import Array
 
 __all__ = [
     "byte_lines",
@@ -11,6 +14,7 @@ __all__ = [
     "index_type",
     "literal",
     "new_byte",
+    "number_lines",
     "read",
     "string",
     "type_name",
@@ -56,6 +60,11 @@ def string(text: object) -> str:
 def byte_lines(data: bytes) -> str:
     starts = range(0, len(data), _BYTES_PER_LINE)
     return "\n".join("    " + " ".join(_HEX[b] for b in data[at : at + _BYTES_PER_LINE]) for at in starts)
+
+
+def number_lines(numbers: Array, form: str = "{}") -> str:
+    text = " ".join(form.format(number) + "," for number in numbers.ravel().tolist())
+    return textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    ")
 
 
 def read(prefix: str, number: Number, type_name: str, pointer: str = "at") -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lutsmith.errors import LutsmithError
-from lutsmith.lower.mcu.stream import Stream
+from lutsmith.lower.mcu.layout import plan_stream
 from lutsmith.model import Array, Network
 from lutsmith.runtime.model import Model
 from lutsmith.targets.base import Answers, Given, Options, Target
@@ -52,7 +52,7 @@ def ask_host(sources: Path, network: Network, prefix: str, requests: Rows) -> Ro
 def _steps(network: Network) -> int:
     """Roughly the work for one row."""
     if network.slides:
-        return round(network.inputs.shape[0] * Stream.of(network).step_instructions)
+        return round(network.inputs.shape[0] * plan_stream(network).step_instructions)
     return len(network.inputs) + sum(bank.wires.size + len(bank.wires) * bank.classes for bank in network.banks)
 
 
@@ -72,6 +72,8 @@ def _run(
 
 
 def _row_budget(network: Network, options: Options) -> int:
+    if network.spectrum:  # whose rows are long
+        return max(64, 2**23 // len(network.inputs))
     return max(4096, 2**29 // (_steps(network) // 16 + 4 * (len(network.inputs) + len(network.head))))
 
 

@@ -1,4 +1,7 @@
-"""Format version 2. Every key and array name is spelt out here, so no rename in the model can change a file."""
+"""Format version 3, and version 2, which only lacks some kinds of part.
+
+Every key and array name is spelt out here, so no rename in the model can change a file.
+"""
 
 import math
 from dataclasses import replace
@@ -22,17 +25,21 @@ from lutsmith.model import (
     LutBank,
     MintermBank,
     Network,
+    Projections,
     SignalFrontend,
     SlidingBits,
     SlidingTables,
+    SoundFrontend,
+    Spectrum,
     Stage,
     TabularFrontend,
     Training,
     WindowFrontend,
+    WordHead,
 )
 from lutsmith.model.arrays import require
 
-VERSION = 2
+VERSION = 3
 
 _Shape = Annotated[tuple[Annotated[int, msgspec.Meta(ge=0, le=MAX_MODEL_BYTES)], ...], msgspec.Meta(max_length=8)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -90,6 +97,23 @@ class _SlidingCompare(_Kind, tag="sliding compare"):
     channels: int
 
 
+class _Spectrum(_Kind, tag="spectrum"):
+    makes, arrays = Spectrum, ("edges",)
+    length: int
+    channels: int
+    frame: int
+    hop: int
+    floor: int
+    decay: int
+    depth: int
+
+
+class _Projections(_Kind, tag="projection"):
+    makes, arrays = Projections, ("weights", "constants")
+    frames: int
+    taps: int
+
+
 class _Sliding(_Kind, tag="sliding"):
     makes, arrays = SlidingTables, ("wires", "delays", "patterns", "spans", "votes", "shifts")
 
@@ -98,6 +122,14 @@ class _ClassHead(_Kind, tag="class"):
     makes, arrays = ClassHead, ("bias",)
     labels: tuple[str | int | float | bool, ...]
     logit_scale: float
+
+
+class _WordHead(_ClassHead, tag="word"):
+    makes = WordHead
+    unreported: tuple[int, ...]
+    lead: int
+    wait: int
+    rest: int
 
 
 class _Frontend(_Kind):
@@ -157,6 +189,16 @@ class _Signal(_Recording, tag="signal"):
     stills: _Names
 
 
+class _Sound(_Frontend, tag="sound"):
+    makes = SoundFrontend
+    channels: _Names
+    length: int
+    hop: int
+    rate: int
+    longest_clip: _Count
+    unreported: _Names
+
+
 class _Window(_Recording, tag="window"):
     makes = WindowFrontend
     exponents: tuple[int, ...]
@@ -188,16 +230,17 @@ class _Training(_Part):
 
 class _Firmware(_Part):
     makes = Firmware
-    mcu: Literal["atmega328p", "cortex-m0", "cortex-m3"] | None
+    mcu: Literal["atmega328p", "cortex-m0", "cortex-m3", "cortex-m4"] | None
     floats: bool
     labels: bool
     flash: _Count | None
     ram: _Count | None
 
 
-_AnyStage = _Compare | _Luts | _Filters | _Minterms | _SlidingCompare | _Sliding
-_AnyFrontend = _Tabular | _Image | _Audio | _Signal | _Window
-_PARTS: tuple[type[_Part], ...] = (_Inputs, _ClassHead, _Evaluation, _Training, _Firmware, *get_args(_AnyFrontend))
+_AnyStage = _Compare | _Luts | _Filters | _Minterms | _SlidingCompare | _Spectrum | _Projections | _Sliding
+_AnyFrontend = _Tabular | _Image | _Audio | _Signal | _Sound | _Window
+_AnyHead = _ClassHead | _WordHead
+_PARTS: tuple[type[_Part], ...] = (_Inputs, _Evaluation, _Training, _Firmware, *get_args(_AnyHead | _AnyFrontend))
 _KEYS = {part.makes: part for part in _PARTS}
 _STAGES = Lowerings("a model file", {part.makes: part for part in get_args(_AnyStage)})
 
@@ -206,7 +249,7 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
     version: int
     inputs: _Inputs
     stages: Annotated[list[_AnyStage], msgspec.Meta(max_length=MAX_BANKS + 1)]
-    head: _ClassHead
+    head: _AnyHead
     frontend: _AnyFrontend | None
     training: _Training
     firmware: _Firmware
