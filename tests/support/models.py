@@ -165,7 +165,7 @@ def spectral_model(seed, *, words=None, frame=None, frames=None, channels=None, 
         np.geomspace(rng.integers(1, 3), frame // 2, corners) if frame < 128 else np.linspace(1, frame // 2, corners)
     )
     edges = np.maximum(edges.round().astype(int), np.arange(corners) + round(edges[0]))
-    spectrum = Spectrum(length, channels, frame, step, edges, **level if words or not overlaps and seed % 2 else {})
+    spectrum = Spectrum(length, channels, frame, step, edges, **level if words or (not overlaps and seed % 2) else {})
     taps, bits = int(rng.integers(1, min(frames, 4) + 1)), bits or int(2 ** rng.uniform(0, 5))
     weights = rng.integers(-8, 8, (bits, taps * spectrum.width))
     values = spectrum.evaluate(random_signals(bits, length, channels, seed))[:, -weights.shape[1] :]

@@ -1,9 +1,14 @@
 """`lutsmith evaluate`."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lutsmith.cli.options import Data, Decimal, Encoding, Header, Jobs, Json, ModelPath, Rate, Target
 from lutsmith.cli.output import Row, score_rows, show, size_figures, size_rows
+
+if TYPE_CHECKING:
+    from lutsmith.runtime.model import Model
+    from lutsmith.workflow.listening import Detection
 
 _MOST_CLASSES_LISTED = 30
 
@@ -19,16 +24,21 @@ def evaluate(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Score a model on labelled data."""
+    """Score a model on labelled data. For words in long recordings, count misses and false alarms."""
     from lutsmith.data import Options, Part, stream_rows
     from lutsmith.data.labels import UnknownLabels
     from lutsmith.notes import note
     from lutsmith.runtime.model import load
     from lutsmith.workflow.evaluation import Digest
+    from lutsmith.workflow.listening import detected_in
     from lutsmith.workflow.scoring import scored
 
     loaded = load(model)
     options = Options(target=target, header=header, decimal=decimal, encoding=encoding, rate=rate)
+    if detection := detected_in(loaded, data, jobs):
+        options.allow("long recordings of sound")
+        _show_detection(detection, loaded, as_json)
+        return
     digest, unknown = Digest(loaded), UnknownLabels(loaded.labels)
 
     def parts() -> Iterator[Part]:
@@ -51,6 +61,17 @@ def evaluate(
         rows += [(), ("class", "rows", "recall", "precision")]
         rows += [(c["label"], f"{c['rows']:,}", _percent(c["recall"]), _percent(c["precision"])) for c in classes]
     show(figures, as_json, rows)
+
+
+def _show_detection(detection: Detection, model: Model, as_json: bool) -> None:
+    figures, sizes = detection.figures(), size_figures(model)
+    missed = f"{detection.misses:,} of {detection.words:,} ({detection.misses / max(1, detection.words):.1%})"
+    rows: list[Row] = [
+        ("sound", f"{detection.seconds:,.0f} s"),
+        ("words missed", missed if detection.words else "none are labelled"),
+        ("false alarms", f"{detection.false_alarms:,}, which is {figures['false_alarms_an_hour']:,.1f} an hour"),
+    ]
+    show(figures | sizes, as_json, rows + size_rows(sizes, model))
 
 
 def _percent(share: float | None) -> str:

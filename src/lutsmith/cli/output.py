@@ -53,29 +53,43 @@ def some(values: Sequence[Any], most: int = 12) -> str:
 def size_figures(model: Model) -> dict[str, Any]:
     from lutsmith.lower.fpga.circuit import lut_count
     from lutsmith.lower.mcu.flash import flash_bytes
+    from lutsmith.lower.mcu.layout import plan_stream
     from lutsmith.lower.mcu.ram import ram_bytes
-    from lutsmith.lower.mcu.stream import Stream
 
     network = model.network
     sizes = {"table_bytes": network.table_bytes, "flash_bytes": flash_bytes(network), "ram_bytes": ram_bytes(network)}
     if network.slides:
-        return sizes | {"luts": None, "step_instructions": round(Stream.of(network).step_instructions)}
+        return sizes | {"luts": None, "step_instructions": round(plan_stream(network).step_instructions)}
     return sizes | {"luts": lut_count(network)}
 
 
 def size_rows(sizes: dict[str, Any], model: Model) -> list[Row]:
     from lutsmith.lower.mcu.flash import converts_floats
+    from lutsmith.lower.mcu.layout import plan_stream
+    from lutsmith.model import SoundFrontend
     from lutsmith.sizes import format_size
 
-    chip = f"the {model.network.firmware.mcu}" if model.network.firmware.mcu else "any of the three chips"
-    start = "floats" if converts_floats(model.network) else "integer codes"
+    network = model.network
+    chip = (
+        f"the {network.firmware.mcu}"
+        if network.firmware.mcu
+        else "a Cortex-M"
+        if network.spectrum
+        else "an AVR or a Cortex-M"
+    )
+    start = "floats" if converts_floats(network) else "integer codes"
+    last: Row = "FPGA LUTs", f"about {sizes['luts'] or 0:,}"
+    if network.slides:
+        each, core = sizes["step_instructions"], plan_stream(network).timed_on
+        last = "time step", f"about {round(each, -1):,} instructions on average, on a {core}"
+    if isinstance(sound := network.frontend, SoundFrontend):
+        start = "PCM"
+        last = "time", f"about {each * sound.rate / 1e6:.1f} million instructions a second of sound, on a {core}"
     return [
         ("table size", format_size(sizes["table_bytes"])),
         ("flash", f"{format_size(sizes['flash_bytes'])} at most on {chip}, for a sketch that starts from {start}"),
         ("RAM", f"{format_size(sizes['ram_bytes'])} at most"),
-        ("time step", f"about {round(sizes['step_instructions'], -1):,} instructions on average, on a Cortex-M0")
-        if model.network.slides
-        else ("FPGA LUTs", f"about {sizes['luts']:,}"),
+        last,
     ]
 
 

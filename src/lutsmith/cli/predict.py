@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,7 @@ from lutsmith.files import check_output, replacing
 
 if TYPE_CHECKING:
     from lutsmith.runtime.model import Model
+    from lutsmith.runtime.timelines import Run
     from lutsmith.workflow.predicting import Answers
 
 # A spreadsheet would run this. A signed number or a lone sign it shows as it is.
@@ -29,7 +30,7 @@ def predict(
     ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each class's integer score.")] = False,
     timeline: Annotated[
-        bool, typer.Option("--timeline", help="Recordings: merge windows into runs of one answer.")
+        bool, typer.Option("--timeline", help="Recordings: runs of one answer. Sound: each word, with its time.")
     ] = False,
     smooth: Annotated[
         int, typer.Option(metavar="N", min=1, max=255, help="Recordings: give the commonest of the last N answers.")
@@ -42,18 +43,30 @@ def predict(
 ) -> None:
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
     from lutsmith.data import Options, stream_rows
+    from lutsmith.data.loading import sound_files
+    from lutsmith.data.media.sound import sounds_of
     from lutsmith.runtime.model import load
-    from lutsmith.workflow.predicting import answers
+    from lutsmith.workflow.listening import heard, word_timelines, words_frontend
+    from lutsmith.workflow.predicting import answers, timelines
 
     if output is not None:
         check_output(output, "predictions", data, model)
     loaded = load(model)
-    parts = stream_rows(loaded, data, Options(header=header, decimal=decimal, encoding=encoding, rate=rate))
+    options = Options(header=header, decimal=decimal, encoding=encoding, rate=rate)
     if timeline and scores:
         raise LutsmithError("a run of windows has no one set of scores; leave out --scores or --timeline")
-    batches = answers(loaded, parts, smooth, jobs, needs_recordings=timeline)
-    with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
-        for text in _runs(loaded, batches) if timeline else _lines(loaded, batches, scores):
+    with ExitStack() as stack:
+        if (sound := words_frontend(loaded)) and (files := stack.enter_context(sound_files(data))[0]):
+            options.allow("sound files")
+            if smooth > 1:
+                raise LutsmithError("a word is reported only once, so there is nothing to smooth; leave out --smooth")
+            sounds = sounds_of(files, sound.rate)
+            batches, runs = heard(loaded, sounds, jobs), word_timelines(loaded, sounds, jobs)
+        else:
+            batches = answers(loaded, stream_rows(loaded, data, options), smooth, jobs, needs_recordings=timeline)
+            runs = timelines(loaded, batches)
+        stream = sys.stdout.buffer if output is None else stack.enter_context(replacing(output))
+        for text in _runs(loaded, runs) if timeline else _lines(loaded, batches, scores):
             stream.write(text.encode(errors="surrogateescape"))
         stream.flush()
 
@@ -77,19 +90,18 @@ def _lines(model: Model, batches: Iterator[Answers], with_scores: bool) -> Itera
             columns |= {name: map(str, column) for name, column in zip(names, scores.T.tolist(), strict=True)}
         if number == 0:
             yield ",".join(columns) + "\n"
-        yield "\n".join(map(",".join, zip(*columns.values(), strict=True))) + "\n"
+        yield "\n".join([*map(",".join, zip(*columns.values(), strict=True)), ""])
 
 
-def _runs(model: Model, batches: Iterator[Answers]) -> Iterator[str]:
-    from lutsmith.workflow.predicting import timelines
-
+def _runs(model: Model, timelines: Iterator[tuple[str, list[Run]]]) -> Iterator[str]:
     rate = getattr(model.frontend, "rate", None)
     heading = "prediction,probability,file,start,end" + ",start seconds,end seconds" * bool(rate) + "\n"
-    for file, runs in timelines(model, batches):
+    for file, runs in timelines:
         for start, end, winner, probability in runs:
             seconds = f",{start / rate:.10g},{end / rate:.10g}" if rate else ""
             yield f"{heading}{_cell(model.labels[winner])},{probability:.3f},{_cell(file)},{start},{end}{seconds}\n"
             heading = ""
+    yield heading
 
 
 def _cell(value: object) -> str:

@@ -108,7 +108,7 @@ def _drawings(model: Model, part: Part) -> tuple[list[Timeline], list[Pattern]]:
 
     patterns = (
         strongest_patterns(model.network, to_codes(model.inputs, spread(part.rows, 2000)))
-        if model.network.slides
+        if model.network.slides and not model.network.spectrum
         else []
     )
     if part.takes is None or part.labels is None:

@@ -23,6 +23,8 @@ _MOST_COLUMNS_LISTED = 40
 
 
 class Features(StrEnum):
+    words = "words"
+    spectrum = "spectrum"
     mfcc = "mfcc"
     logmel = "logmel"
     statistics = "statistics"
@@ -103,7 +105,10 @@ def train(
     ] = None,
     features: Annotated[
         Features | None,
-        typer.Option(help="Sound: mfcc for words, logmel for machines. Recordings: statistics, which have Verilog."),
+        typer.Option(
+            help="A spectrum on the chip: words, or spectrum for anything steady. "
+            "With Verilog: mfcc or logmel for sound, and statistics for recordings."
+        ),
     ] = None,
     axes: Annotated[
         str | None, _option("NAMES", "Arrays: a row is time, time,channel, channel,time, y,x or y,x,channel.")

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,9 @@ from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays
 from lutsmith.data.datasets.downloads import FOLDERS
 from lutsmith.data.drift import watched
 from lutsmith.data.labels import UnknownLabels
-from lutsmith.data.media.folders import folder_dataset, folder_parts, is_media, media_count, reads_media
+from lutsmith.data.media import decoding, tracks
+from lutsmith.data.media.folders import folder_dataset, folder_parts, is_media, media_count, reads_media, wanted_files
+from lutsmith.data.media.sound import sounds_of
 from lutsmith.data.names import divided, wanted_part
 from lutsmith.data.parts import Dataset, Options, Part, Schema, numbers_in
 from lutsmith.data.recordings.dataset import recordings_dataset
@@ -25,12 +27,12 @@ from lutsmith.data.recordings.reading import Source, recording_parts
 from lutsmith.data.recordings.rows import rows_table
 from lutsmith.data.recordings.windows import point_out_short, short_takes
 from lutsmith.data.scientific import series_arrays
-from lutsmith.data.sources import File, files_in, is_collection, is_pipe
+from lutsmith.data.sources import File, files_in, is_collection, is_pipe, spread
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import known_names, tabular_parts
 from lutsmith.data.tabular.training import tabular_dataset
 from lutsmith.errors import LutsmithError
-from lutsmith.model import Array, ImageFrontend, RecordingFrontend
+from lutsmith.model import Array, ImageFrontend, RecordingFrontend, SoundFrontend
 from lutsmith.model.axes import axes_of
 from lutsmith.notes import counted, note
 from lutsmith.runtime.model import Model
@@ -98,6 +100,8 @@ def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, li
     """For a model of a signal: up to about `limit` time steps, take by take, with their gaps."""
     if not isinstance(model.frontend, RecordingFrontend) or _is_name(data) or holds_arrays(Path(data)):
         return []
+    if isinstance(model.frontend, SoundFrontend):
+        return _joined_sounds(model.frontend, data, limit)
     recordings: list[Array] = []
     with files_in(Path(data)) as files:
         if len(files) == 1 and series_arrays(files[0]):
@@ -110,6 +114,38 @@ def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, li
                 recordings.append(take.readings[:limit])
                 limit -= len(take.readings)
     return recordings
+
+
+@contextmanager
+def sound_files(data: Any) -> Iterator[tuple[Sequence[File], list[File]]]:
+    """The sounds that `stream_rows` would read, and the label tracks beside them. Other data has neither."""
+    path = Path(data)
+    if _is_name(data) or holds_arrays(path):
+        yield [], []
+        return
+    with files_in(path) as files:
+        stems = {file.path.with_suffix("") for file in files if file.suffix in decoding.SUFFIXES}
+        beside = (
+            files if is_collection(path) else [File.at(other) for other in path.parent.iterdir() if other.is_file()]
+        )
+        marks = [file for file in beside if file.suffix in tracks.SUFFIXES and file.path.with_suffix("") in stems]
+        yield (
+            wanted_files([file for file in files if file not in marks], path, "audio")
+            if stems or is_pipe(path)
+            else [],
+            marks,
+        )
+
+
+def _joined_sounds(frontend: SoundFrontend, data: Any, limit: int) -> list[Array]:
+    """Files from all over the data, end to end, so that a word's reports depend on the words before it."""
+    sounds, window = [], frontend.length
+    with sound_files(data) as (files, _):
+        for _, samples in sounds_of(spread(files, max(1, limit // (2 * window))), frontend.rate):
+            sounds.append(np.pad(samples[:limit], (0, window * bool(frontend.longest_clip))))
+            if (limit := limit - len(sounds[-1])) <= 0:
+                break
+    return [np.concatenate(sounds)[:, None]] if sounds else []
 
 
 def with_groups(dataset: Dataset) -> Dataset:
@@ -170,13 +206,19 @@ def _named(name: Any) -> Dataset:
 def _is_signal(options: Options) -> bool:
     """Whether the options say that tabular data is a recording."""
     return bool(
-        (options.window or 0) > 1 or options.hop or options.rate or options.axes or options.features == "statistics"
+        (options.window or 0) > 1
+        or options.hop
+        or options.rate
+        or options.axes
+        or options.features in ("statistics", "spectrum")
     )
 
 
-def _training_data(data: Any, options: Options, slides: bool) -> Dataset:
+def _training_data(data: Any, given: Options, slides: bool) -> Dataset:
+    # But for sound, a spectrum is the learner's business.
+    options, is_signal = replace(given, features=None) if given.features == "spectrum" else given, _is_signal(given)
     if is_frame(data):
-        if _is_signal(options):
+        if is_signal:
             return recordings_dataset(Source.of_frame(data), options, slides)
         return tabular_dataset(formats.frame_tabular(data), options)
     if isinstance(data, dict):
@@ -192,10 +234,10 @@ def _training_data(data: Any, options: Options, slides: bool) -> Dataset:
     with _contents(path) as (files, tabular):
         if tabular is not None and (found := series_arrays(tabular)):
             return array_dataset(found[0], tabular.name, replace(options, axes=found[1] or options.axes), slides)
-        if tabular is not None and not _is_signal(options):
+        if tabular is not None and not is_signal:
             return tabular_dataset(formats.open_tabular(tabular, options), replace(options, window=None))
         if media_count(files) >= max(1, sum(file.suffix in formats.SUFFIXES for file in files)):
-            return folder_dataset(files, path, options)
+            return folder_dataset(files, path, given, slides)
         source = Source.at(path, files)
         return _rows_dataset(source, options) if options.window == 1 else recordings_dataset(source, options, slides)
 
@@ -241,11 +283,13 @@ def _file_parts(schema: Schema, path: Path, options: Options, labelled: bool, tr
         if file is not None and (found := series_arrays(file)):
             arrays = _turned(found[0], found[1], schema)
             yield from () if training else array_part(arrays, file.name, schema, options, labelled).in_batches()
+        elif reads_media(schema) and file is None:
+            yield from folder_parts(files, path, schema, options, labelled, training)
+        elif isinstance(schema.frontend, SoundFrontend):
+            raise LutsmithError(f"the model reads sound, and {path} holds none; give WAV files, or an array of PCM")
         # Tabular data is a recording to a model of windows, and rows of values to any other.
         elif isinstance(schema.frontend, RecordingFrontend):
             yield from recording_parts(Source.at(path, files), schema, options, labelled, training)
-        elif reads_media(schema) and file is None:
-            yield from folder_parts(files, path, schema, options, labelled, training)
         elif file is None and not (schema.names and tabular_files(files)):
             raise LutsmithError(f"the model reads tabular data or an array, and {path} is neither; give one")
         elif file is None:

@@ -24,7 +24,7 @@ BATCH_BYTES = 1 << 25
 _COMPARED_STEPS = 16
 _COPY_BYTES = 1 << 23
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
-_Features = Literal["mfcc", "logmel", "statistics"]
+_Features = Literal["words", "spectrum", "mfcc", "logmel", "statistics"]
 _ALLOWED: dict[str, Any] = {"header": bool, "decimal": Literal[".", ","], "size": tuple[_Positive, _Positive]}
 _ALLOWED |= {"colour": bool, "features": _Features, "window": _Positive, "hop": _Positive}
 _ALLOWED |= {"rate": Annotated[float, msgspec.Meta(ge=MIN_RATE, le=MAX_RATE)]}

@@ -204,6 +204,10 @@ class SoundFrontend(SignalFrontend):
         require(len(self.channels) == 1 and 1000 <= self.rate <= 384_000, "a sound is mono, at 1 to 384 kHz")
         require(self.longest_clip >= 0 and bool(self.longest_clip) == bool(self.unreported), "words need a background")
 
+    def inputs(self) -> Inputs:
+        """PCM is its own code."""
+        return Inputs(Kind.REAL, 0, 0, *SAMPLE_RANGE, 0, (1,), single=True).over_time(self.length)
+
     def recipe(self) -> list[str]:
         return [
             f"Mix to mono, resample to {self.rate} Hz, and round to signed 16-bit PCM.",

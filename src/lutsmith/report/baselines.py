@@ -10,10 +10,12 @@ from lutsmith.model.stages.window_statistics import WindowStatistics
 from lutsmith.model.training import UNKNOWN
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model
+from lutsmith.runtime.spectra import window_logs
 from lutsmith.splits.folds import assign_folds
 from lutsmith.splits.groups import find_groups
 
 _FOLDS = 3
+_STRETCHES = 8  # of a word
 # These bound the trees' training to about half a minute.
 _MOST_WORK = 80_000_000  # rows x inputs x classes
 _MOST_TREES = 2000
@@ -60,12 +62,19 @@ def cross_validated(model: Model, examples: Examples, groups: Array | None) -> E
 
 
 def _statistics(model: Model, codes: Array) -> Array:
+    if spectrum := model.network.spectrum:
+        values = spectrum.levelled(window_logs(spectrum, np.ascontiguousarray(codes), np.arange(len(codes))))
+        parts = np.array_split(values, min(spectrum.frames, _STRETCHES if spectrum.has_level else 1), axis=1)
+        return np.hstack([*(part.mean(axis=1) for part in parts), values.std(axis=1)])
     pieces = np.array_split(codes, -(-codes.size // (1 << 22)))
     return np.concatenate(list(map(WindowStatistics(*model.inputs.shape).evaluate, pieces)))
 
 
 def _remark(model: Model, remark: str) -> str:
-    return remark + ", as window statistics" * model.network.slides
+    return (
+        remark
+        + f", as {'the means of bands' if model.network.spectrum else 'window statistics'}" * model.network.slides
+    )
 
 
 def _fit_and_score(model: Model, train: Examples, test: Examples) -> tuple[Score, int]:

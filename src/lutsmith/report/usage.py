@@ -13,6 +13,10 @@ def named_inputs(network: Network) -> Inputs:
 
 def pins_by_input(network: Network) -> Array:
     """For each input, the number of table pins that depend on it. For sliding tables the inputs are the channels."""
+    if network.spectrum:
+        spectrum, projections, tables = network.spectral
+        reads = projections.weights.reshape(len(projections), -1, spectrum.channels, spectrum.bands).any(axis=(1, 3))
+        return reads[tables.wires[tables.is_wired]].sum(axis=0)
     if network.slides:
         bits, tables = network.sliding
         sums = bits.sums[tables.wires[tables.is_wired]]

@@ -1,9 +1,14 @@
 """Finding the word in a clip of sound."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lutsmith.model import Array
 
+SPEECH_RATES = (4000, 32_000)
+
+_BURST = 3.2  # 10 dB
 _BLOCK_SECONDS = 0.032
 _EDGE_SHARE = 0.02  # of the loudness, which is left out at each end
 _QUIET_SHARE = 0.1  # of the blocks, which show the background
@@ -16,10 +21,10 @@ def block_loudness(samples: Array, rate: float) -> tuple[Array, int]:
     return blocks.std(axis=-1, dtype=np.float32), size
 
 
-def swell(samples: Array, rate: float) -> Array:
-    """How many times louder the loudest block is than the background."""
-    loudness = block_loudness(samples, rate)[0]
-    return loudness.max(axis=-1) / (np.quantile(loudness, _QUIET_SHARE, axis=-1) + 0.5)
+def are_bursts(clips: Iterable[Array], rate: float) -> bool:
+    """Whether most have a part that is much louder than their background, as a word has and a motor has not."""
+    loudness = (block_loudness(clip, rate)[0] for clip in clips)
+    return bool(np.mean([each.max() > _BURST * np.quantile(each, _QUIET_SHARE) for each in loudness]) > 0.5)
 
 
 def loud_blocks(loudness: Array) -> tuple[Array, Array]:

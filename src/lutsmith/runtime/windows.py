@@ -12,6 +12,9 @@ from lutsmith.errors import LutsmithError
 from lutsmith.limits import MAX_CHANNELS, MAX_WINDOW, check_limit
 from lutsmith.model import SAMPLE_RANGE, Array, Inputs, Kind
 
+FAST_RATE = 500  # time steps a second, from which a signal is offered a spectrum
+
+_ROUGH_SHARE = 0.05
 _SURVEY_CELLS = 1 << 22
 _TYPICAL_PEAK = 2**13  # leaves room for readings four times those of training
 _FLOAT_STEPS = 2**28  # past this offset, neighbouring floats are over 16 samples apart
@@ -50,6 +53,12 @@ def _scale(readings: Array) -> tuple[int, int, int]:
     exponent = max(-800, min(0 if whole else 800, math.floor(math.log2(_TYPICAL_PEAK) - math.log2(peak))))
     offset = round(math.ldexp(centre, exponent))
     return exponent, offset, round(math.ldexp(typical, exponent)) - offset
+
+
+def is_rough(series: Array) -> bool:
+    """Whether a channel of most series, `[rows, time, channels]`, changes much from one step to the next."""
+    series = np.nan_to_num(without_gaps(series.astype(np.float32)))
+    return bool((np.diff(series, axis=1).var(axis=1) > _ROUGH_SHARE * series.var(axis=1)).any(axis=1).mean() > 0.5)
 
 
 def without_gaps(readings: Array, looks_ahead: bool = False) -> Array:

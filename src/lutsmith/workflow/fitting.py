@@ -14,7 +14,7 @@ from lutsmith.data.windows import Windows
 from lutsmith.learn.sliding.budget import STEP_INSTRUCTIONS
 from lutsmith.lower.mcu.flash import finer_than_floats, flash_bytes
 from lutsmith.lower.mcu.stream import Stream
-from lutsmith.model import Array
+from lutsmith.model import Array, SoundFrontend
 from lutsmith.notes import counted, listed, note
 from lutsmith.report.scores import Score
 from lutsmith.runtime.model import Model
@@ -148,20 +148,22 @@ def _point_out_limits(model: Model) -> None:
     score = recorded_score(model)
     if score and 0 < score.groups < min(_FEW_GROUPS, score.rows):
         note(f"the score rests on only {counted(score.groups, 'group')}, so it is rough; add subjects or takes")
-    if model.network.slides and (ram := model.network.firmware.ram) is not None and 2 * len(model.inputs) > ram:
+    is_plain = model.network.slides and not model.network.spectrum
+    if is_plain and (ram := model.network.firmware.ram) is not None and 2 * len(model.inputs) > ram:
         note(f"a whole window takes {2 * len(model.inputs):,} bytes, which is more than the RAM; use model_push")
-    if model.network.slides and (flash := model.training.settings.get("flash")) is not None:
+    if is_plain and (flash := model.training.settings.get("flash")) is not None:
         limit = model.training.settings.get("step_instructions", STEP_INSTRUCTIONS)
         if (
             flash_bytes(model.network) < 0.75 * parse_size(flash)
             and Stream.of(model.network).step_instructions > 0.95 * limit
         ):
             note(f"time ran out before flash did; for more tables, raise --set step_instructions={limit}")
+    is_sound = isinstance(model.frontend, SoundFrontend)
     if names := finer_than_floats(model.network):
         note(
             f"a float cannot hold {listed(names)} as finely as the data does, so the sketch takes integer codes; "
             "the header gives their rules"
         )
-    elif not (firmware := model.network.firmware).floats and firmware.flash is not None:
+    elif not (firmware := model.network.firmware).floats and firmware.flash is not None and not is_sound:
         start = "prints a class's number" if model.inputs.are_bytes else "takes integer codes, and not floats"
         note(f"in {firmware.flash:,} bytes of flash the sketch {start}; --set floats=true makes room for that")

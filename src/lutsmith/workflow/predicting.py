@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -45,7 +45,6 @@ def answers(
 
 def timelines(model: Model, batches: Iterable[Answers]) -> Iterator[tuple[str, list[Run]]]:
     """Each take's file and its runs."""
-    assert isinstance(model.frontend, RecordingFrontend)
     pieces = (
         (
             (np.asarray(part.takes)[own.start], np.asarray(part.files)[own.start]),
@@ -58,7 +57,7 @@ def timelines(model: Model, batches: Iterable[Answers]) -> Iterator[tuple[str, l
     )
     for (_, file), own in groupby(pieces, itemgetter(0)):
         winners, probabilities, starts = map(np.concatenate, list(zip(*own, strict=True))[1:])
-        yield file, runs_of(winners, probabilities, starts, model.frontend.length)
+        yield file, runs_of(winners, probabilities, starts, cast(RecordingFrontend, model.frontend).length)
 
 
 def _recordings(part: Part) -> list[slice]:

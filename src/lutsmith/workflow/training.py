@@ -12,12 +12,12 @@ from lutsmith.data.loading import completed, read_dataset, with_groups
 from lutsmith.errors import LutsmithError
 from lutsmith.files import PathLike, check_output, is_stream
 from lutsmith.learn.registry import DEFAULT_METHOD, make_estimator
-from lutsmith.model import Array, WindowFrontend
+from lutsmith.model import Array, AudioFrontend, SoundFrontend, WindowFrontend
 from lutsmith.notes import listed, note
 from lutsmith.runtime.model import Model
 from lutsmith.workflow.fitting import Say, first_run_notice, fit_and_score
 from lutsmith.workflow.splitting import held_windows, takes_to_score, without_copied_tests
-from lutsmith.workflow.windows import affords_sliding, with_chosen_windows
+from lutsmith.workflow.windows import affords_sliding, spectrum_refusal, with_chosen_windows
 
 _MOST_HELD_OUT = 0.9
 
@@ -114,10 +114,25 @@ def _read(estimator: Any, data: Any, options: Options, test: Any) -> Dataset:
     """A signal is read for sliding tables, if the estimator and its budget allow them."""
     can_slide = "axes" in estimator.get_params()
     fixed = estimator.fixed_settings() if can_slide else []
+    if options.features in ("words", "spectrum"):
+        if fixed or not can_slide:
+            raise LutsmithError(
+                f"--features {options.features} is for the default model's sliding tables, which have no circuit; "
+                f"leave out {listed(fixed) or '--model'}, or --features"
+            )
+        estimator.set_params(spectrum=True)
     dataset = read_dataset(data, options, test, slides=can_slide and not fixed)
-    if dataset.recordings is not None and dataset.schema.axes and not affords_sliding(estimator, dataset):
+    if isinstance(dataset.schema.frontend, SoundFrontend) and (refusal := spectrum_refusal(estimator, dataset)):
+        if options.features:
+            raise refusal
+        note(f"{refusal}. So the model starts at float features, which your firmware must compute")
+        return read_dataset(data, options, test)
+    is_free = dataset.recordings is not None and dataset.schema.axes and not options.features
+    if is_free and not affords_sliding(estimator, dataset):
         note("the flash budget leaves too little beside the code for sliding tables, so window statistics are used")
         return read_dataset(data, options, test)
+    if isinstance(dataset.schema.frontend, AudioFrontend) and not options.features and not dataset.is_published:
+        note("only sliding tables have a spectrum, so the model starts at float features, which firmware must compute")
     is_signal = isinstance(dataset.schema.frontend, WindowFrontend) or "time" in (options.axes or "")
     if is_signal and fixed and fixed != ["luts"] and options.features is None:
         note(f"with {listed(fixed)} the tables cannot slide along the signal, which usually costs accuracy")

@@ -14,28 +14,49 @@ from lutsmith.data import Dataset, Options, Part
 from lutsmith.data.parts import Take
 from lutsmith.data.recordings.windows import USUAL_WINDOW, cut, lone_classes, usual_hop, usual_length
 from lutsmith.errors import LutsmithError
-from lutsmith.model import Array, SignalFrontend
+from lutsmith.model import Array, Firmware, Label, SignalFrontend
 from lutsmith.notes import counted, note
-from lutsmith.runtime.windows import lengthened, signal_inputs
+from lutsmith.runtime.convert import to_codes
+from lutsmith.runtime.windows import FAST_RATE, is_rough, lengthened, signal_inputs
 from lutsmith.splits.folds import assign_folds, numbered
 
 _WINDOWS = (USUAL_WINDOW, 128, 32, 256)  # in the order in which they are preferred
+_FAST_WINDOW, _FAST_TAKE = 2048, 16_384  # for a spectrum; and a take so long may be fast, if its rate is unknown
 _LONGEST_TAKE = 512  # that may be read as one window. A longer one nearly always scores better, but answers too late
 _FOLDS, _STRETCHES = 3, 4
 _QUICK = {"effort": 0.2, "augment": False, "calibration": 1.0, "verbose": False}
 _QUICK_WINDOWS = 1500
 _ENOUGH_GROUPS = 30
 _NEGLIGIBLE = 0.005
+_SURVEY_ROWS = 64
 
 
 def affords_sliding(estimator: Any, dataset: Dataset) -> bool:
     """Whether a useful model fits the flash beside the streaming code. If not, window statistics do better."""
     trial = clone(estimator).set_params(frontend=dataset.schema.frontend, ram=None, floats=None, tables=None)
     try:
-        budget = trial.sliding_budget(signal_inputs(dataset.train.rows[:100], False), dataset.schema.labels)
+        firmware = _checked_budget(trial.set_params(spectrum=False), dataset.train.rows[:100], dataset.schema.labels)
     except LutsmithError as error:
         return not str(error).startswith("flash")
-    return bool(budget.firmware.floats)
+    return bool(firmware.floats)
+
+
+def spectrum_refusal(estimator: Any, dataset: Dataset) -> LutsmithError | None:
+    """Why the estimator cannot take these sounds through a spectrum, if it cannot."""
+    sound: Any = dataset.schema.frontend
+    try:
+        trial = clone(estimator).set_params(frontend=sound)
+        trial.check_signal_budget(sound.inputs(), dataset.schema.labels, dataset.train.rows[:_SURVEY_ROWS])
+    except LutsmithError as error:
+        return error
+    return None
+
+
+def _checked_budget(estimator: Any, rows: Array, labels: tuple[Label, ...]) -> Firmware:
+    inputs = signal_inputs(rows, False)
+    return estimator.check_signal_budget(
+        inputs, labels, to_codes(inputs, rows[:_SURVEY_ROWS]).reshape(-1, *inputs.shape)
+    )
 
 
 def with_chosen_windows(
@@ -53,7 +74,9 @@ def with_chosen_windows(
             say("Choosing the window and the hop on some of the training recordings.")
             judge = _Judge(estimator, takes, usual, [folds == fold for fold in range(count)], seed)
             if options.window is None:
-                length, hop = judge.best((each, options.hop or usual_hop(each)) for each in _lengths(takes, length))
+                length, hop = judge.best(
+                    (each, options.hop or usual_hop(each)) for each in _lengths(takes, usual, estimator.spectrum)
+                )
             if options.hop is None:  # a longer hop leaves time and RAM for more tables
                 length, hop = judge.best([(length, hop), (length, max(1, length // 2))])
     if short := sum(take.is_whole and len(take.readings) < length for take in everything):
@@ -78,7 +101,7 @@ def _seen(takes: list[Take], held_from: Array | None, least: int) -> list[Take]:
     return seen
 
 
-def _lengths(takes: list[Take], usual: int) -> list[int]:
+def _lengths(takes: list[Take], usual: SignalFrontend, spectrum: bool | None) -> list[int]:
     """Windows that nearly every take of each class fills, since a model could learn which were too short.
 
     Short takes, such as gestures, are also tried whole.
@@ -87,7 +110,15 @@ def _lengths(takes: list[Take], usual: int) -> list[int]:
     filled = min(usual_length([take for take in takes if take.label == label]) for label in labels)
     longest = max(len(take.readings) for take in takes)
     whole = [longest] if longest <= _LONGEST_TAKE and all(take.is_whole for take in takes) else []
-    lengths = [min(usual, max(filled, 2)), *(min(length, filled) for length in _WINDOWS), *whole]
+    lengths = [min(usual.length, max(filled, 2)), *(min(length, filled) for length in _WINDOWS), *whole]
+    if usual.rate is None:
+        starts = [take.readings[:_FAST_WINDOW] for take in takes if len(take.readings) >= _FAST_TAKE][:_SURVEY_ROWS]
+        is_fast = filled >= _FAST_TAKE and is_rough(np.array(starts))
+    else:
+        is_fast = usual.rate >= FAST_RATE
+    if spectrum or (is_fast and spectrum is None):
+        # No more than about a second, or the answer would come late.
+        lengths.insert(0, min(filled, _FAST_WINDOW, 1 << round(math.log2(max(usual.rate or _FAST_WINDOW, 256)))))
     return [length for length in dict.fromkeys(lengths) if length >= 2]
 
 
@@ -117,9 +148,7 @@ class _Judge:
             train, test = (self._sample(list(compress(self._takes, mask)), length) for mask in (~held, held))
             estimator = clone(self._estimator).set_params(axes="time,channel", frontend=frontend, **_QUICK)
             try:
-                estimator.sliding_budget(
-                    signal_inputs(train.rows, False), tuple(np.unique(np.asarray(train.labels)).tolist())
-                )
+                _checked_budget(estimator, train.rows, tuple(np.unique(np.asarray(train.labels)).tolist()))
             except LutsmithError:
                 return -1
             right.append(estimator.fit(train.rows, train.labels, groups=train.groups).predict(test.rows) == test.labels)

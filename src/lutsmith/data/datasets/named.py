@@ -13,6 +13,7 @@ from lutsmith.data.arrays import Arrays, array_dataset
 from lutsmith.data.datasets.downloads import cache_folder, fetch
 from lutsmith.data.labels import classes_of
 from lutsmith.data.media import audio
+from lutsmith.data.media.decoding import mono
 from lutsmith.data.media.folders import read_files
 from lutsmith.data.parts import Dataset, Options, Part, Schema, group_keys
 from lutsmith.data.sources import File, files_in, reading
@@ -141,7 +142,7 @@ def _keywords(name: str) -> Dataset:
         return replace(read_files(clips, _KWS, Options(), labels, speakers), files=None, starts=None)
 
     def silence(file: File, group: int) -> Part:
-        samples = audio.mono(file, _KWS.rate)
+        samples = mono(file, _KWS.rate)
         rows = np.concatenate([audio.features(_KWS, samples[start:]) for start in (0, _KWS.rate // 2)])
         return Part(rows, np.full(len(rows), "silence"), np.full(len(rows), group))
 

@@ -1,23 +1,18 @@
-"""Sounds to MFCC or log-mel rows, by the recipe of `AudioFrontend`."""
+"""Sounds to MFCC or log-mel rows in floats, by the recipe of `AudioFrontend`, for tables that do not slide."""
 
-import io
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lutsmith.data.media.decoding import common_rate, decoded, is_silent, mono, point_out_silent
 from lutsmith.data.parts import Decision, Options, Part
-from lutsmith.data.sources import File, read_each, reading, spread
-from lutsmith.errors import LutsmithError, MissingTool
-from lutsmith.limits import MAX_FILE_BYTES, check_limit
+from lutsmith.data.sources import File, read_each, spread
 from lutsmith.model import Array, AudioFrontend
 from lutsmith.model.frontend import NOISE_FLOOR, POWER_FLOOR
 
-SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
-OPTIONS = ("features",)
-
-_HIGHEST_RATE = 16_000
 _LONGEST_WORD_SECONDS = 2
 _FRAMES_AT_ONCE = 2048
 
@@ -25,10 +20,7 @@ _FRAMES_AT_ONCE = 2048
 def design(files: Sequence[File], options: Options) -> tuple[AudioFrontend, str, list[Decision]]:
     """Short clips are taken for words, and long ones for machines."""
     rates, seconds = zip(*read_each(spread(files, 200), _survey), strict=True)
-    # At a higher rate than the lowest, bandwidth would tell the recorders apart.
-    rate = max(1000, min(_HIGHEST_RATE, *rates))
-    if options.features == "statistics":
-        raise LutsmithError("--features statistics is for sensor recordings; give mfcc or logmel for sound")
+    rate = common_rate(rates)
     if (options.features or ("mfcc" if np.median(seconds) <= _LONGEST_WORD_SECONDS else "logmel")) == "mfcc":
         frontend = for_words(rate)
     else:
@@ -59,19 +51,15 @@ def for_machines(rate: int, seconds: float) -> AudioFrontend:
     )  # fmt: skip
 
 
-def read(frontend: AudioFrontend, file: File, options: Options) -> Part:
-    rows = features(frontend, mono(file, frontend.rate))
-    return Part(rows, starts=np.arange(len(rows)) * frontend.span * frontend.hop if frontend.span else None)
+def read_parts(files: Sequence[File], frontend: AudioFrontend) -> list[Part]:
+    def read(file: File) -> tuple[Part, bool]:
+        rows = features(frontend, samples := mono(file, frontend.rate))
+        starts = np.arange(len(rows)) * frontend.span * frontend.hop if frontend.span else None
+        return Part(rows, starts=starts), is_silent(samples, frontend.rate)
 
-
-def mono(file: File, rate: int) -> Array:
-    samples, own_rate = _decoded(file)
-    check_limit(len(samples) * rate // own_rate, MAX_FILE_BYTES, f"samples in {file.name}", "split it")
-    if own_rate == rate:
-        return samples
-    import soxr
-
-    return soxr.resample(samples, own_rate, rate, "HQ")
+    parts, are_silent = zip(*read_each(files, read), strict=True)
+    point_out_silent(list(compress(files, are_silent)))
+    return list(parts)
 
 
 def features(frontend: AudioFrontend, samples: Array) -> Array:
@@ -126,22 +114,5 @@ def _step_weights(steps: int, frames: int) -> Array:
 
 
 def _survey(file: File) -> tuple[int, float]:
-    samples, rate = _decoded(file)
+    samples, rate = decoded(file)
     return rate, len(samples) / rate
-
-
-def _decoded(file: File) -> tuple[Array, int]:
-    try:
-        import soundfile
-    except ImportError:
-        raise MissingTool.extra("reading sound", "audio") from None
-    with reading(file.name):
-        try:
-            sound = soundfile.SoundFile(io.BytesIO(file.read()))
-            check_limit(sound.frames * sound.channels, MAX_FILE_BYTES, f"samples in {file.name}", "split it")
-            samples = sound.read(dtype="float32", always_2d=True).mean(axis=1)
-        except soundfile.LibsndfileError as error:
-            raise LutsmithError(f"cannot read {file.name} ({error.error_string}); save it as WAV") from None
-    if not len(samples) or not np.isfinite(samples).all():
-        raise LutsmithError(f"{file.name} has no sound in it, or has samples that are not numbers; remove it")
-    return samples, sound.samplerate

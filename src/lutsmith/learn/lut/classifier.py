@@ -26,11 +26,12 @@ from lutsmith.learn.lut.final import FinalTraining, Plan
 from lutsmith.learn.lut.trainer import CandidateBits, Hyperparameters
 from lutsmith.learn.lut.tuning import Tuner, first_size, scheduled
 from lutsmith.learn.lut.validation import CrossValidation
-from lutsmith.learn.sliding.budget import STEP_INSTRUCTIONS, SlidingBudget
-from lutsmith.learn.sliding.trainer import Settings, SlidingTrainer
+from lutsmith.learn.signals import SignalLearner
+from lutsmith.learn.sliding.budget import Limits
+from lutsmith.learn.sliding.trainer import Settings
 from lutsmith.limits import MAX_MODEL_BYTES
 from lutsmith.lower.mcu.chips import MCUS, check_mcu
-from lutsmith.model import Bits, Firmware, Inputs, Label, Network, SignalFrontend, WindowFrontend
+from lutsmith.model import Array, Bits, Firmware, Inputs, Label, Network, SignalFrontend, SoundFrontend, WindowFrontend
 from lutsmith.model.axes import axes_of, check_axes
 from lutsmith.notes import listed, note
 from lutsmith.runtime.windows import as_numbers, signal_inputs, stacked
@@ -68,7 +69,8 @@ class LUTClassifier(TableClassifier):
         on each of the chips that `profile` knows.
     luts : six-input LUTs of the exported parallel circuit, encoder and argmax included.
     axes : what a row is: "time", "time,channel", "channel,time", "y,x" or "y,x,channel".
-    step_instructions : for a signal, about the most Cortex-M0 instructions that an average time step may take.
+    spectrum : whether a signal is read through a spectrum. By default a fast one is, unless that validates worse.
+    step_instructions : for a signal, about the most instructions that an average time step may take.
     penalty : for a signal, the ridge penalty of the teacher that the tables learn from.
     class_weight : "balanced", or a weight for each label.
     effort : multiplies the number of sweeps of the final training or, for a signal, of candidate tables.
@@ -98,6 +100,7 @@ class LUTClassifier(TableClassifier):
     luts: Count | None = None
     ram: str | int | None = None
     axes: str | Sequence[str] | None = None
+    spectrum: bool | None = None
     step_instructions: Count | None = None
     penalty: Positive | None = None
     class_weight: ClassWeight = None
@@ -191,9 +194,11 @@ class LUTClassifier(TableClassifier):
 
     def _inputs(self, X: Any) -> Inputs:
         check_axes(axes := axes_of(self.axes), X.shape)
+        if self._slides and isinstance(self.frontend, SoundFrontend):
+            return self.frontend.inputs()
         if self._slides:
             return signal_inputs(X, channels_first=axes[0] == "channel")
-        for name in ("step_instructions", "penalty", "rotate"):
+        for name in ("spectrum", "step_instructions", "penalty", "rotate"):
             if getattr(self, name) is not None:
                 raise LutsmithError(f"{name} is for tables that slide along a signal; leave it out")
         if "time" in axes:
@@ -205,13 +210,22 @@ class LUTClassifier(TableClassifier):
         counts_flash = self._firmware().flash is not None
         return self.frontend.feature_inputs() if counts_flash else replace(super()._inputs(X), single=False)
 
-    def sliding_budget(self, inputs: Inputs, labels: tuple[Label, ...]) -> SlidingBudget:
-        """Raises if not even a few tables fit."""
+    def _signal_limits(self, inputs: Inputs, labels: tuple[Label, ...]) -> Limits:
         length, channels = inputs.shape
         unnamed = SignalFrontend(channels=tuple(f"x{at}" for at in range(channels)), length=length, hop=length)
         frontend = self.frontend if isinstance(self.frontend, SignalFrontend) else unnamed
-        limits = self._limits().get(Budget), self.tables, self.step_instructions or STEP_INSTRUCTIONS
-        return SlidingBudget(inputs, labels, frontend, self._firmware(), *limits).settled(self.floats)
+        limits = self._limits().get(Budget), self.tables, self.step_instructions
+        return Limits(inputs, labels, frontend, self._firmware(), *limits)
+
+    def check_signal_budget(self, inputs: Inputs, labels: tuple[Label, ...], samples: Array) -> Firmware:
+        """Raises if not even a few tables fit, for rows such as `samples[rows, time, channels]`."""
+        return self._signal_learner(self._signal_limits(inputs, labels)).budgets(samples)[-1].firmware
+
+    def _signal_learner(self, limits: Limits) -> SignalLearner:
+        warp = self.warp if self.augment else self.warp or 0.0  # with any strength given, no other is tried
+        given = Settings(self.penalty, warp, self.jitter, self.rotate, self.calibration)
+        is_sized, threads = bool(self._limits() or self.tables), thread_count(self.n_jobs)
+        return SignalLearner(limits, given, self.spectrum, self.floats, self.effort, is_sized, threads)
 
     def _learn(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> Network:
         network, chosen = (self._learn_sliding if self._slides else self._learn_fixed)(examples, rng, progress)
@@ -220,13 +234,11 @@ class LUTClassifier(TableClassifier):
     def _learn_sliding(
         self, examples: Examples, rng: np.random.Generator, progress: Progress
     ) -> tuple[Network, dict[str, Any]]:
-        budget, sized = self.sliding_budget(examples.inputs, examples.labels), bool(self._limits() or self.tables)
-        warp = self.warp if self.augment else self.warp or 0.0  # with any strength given, no other is tried
-        given = Settings(self.penalty, warp, self.jitter, self.rotate, self.calibration)
+        learner = self._signal_learner(self._signal_limits(examples.inputs, examples.labels))
         with threadpool_limits(1, "blas"):
-            trainer = SlidingTrainer(examples, budget.reach, self.effort, rng, thread_count(self.n_jobs), progress)
-            self._chosen = self._chosen or trainer.tune(given)
-            network = trainer.train(self._chosen, budget, sized)
+            network, self._chosen = learner.fit(examples, self._chosen, rng, progress)
+        if len(network.head) > len(self.classes_):  # with the background that training made
+            self.classes_ = network.head.label_array
         return network, asdict(self._chosen) | {"floats": None if self.flash is None else network.firmware.floats}
 
     def _learn_fixed(

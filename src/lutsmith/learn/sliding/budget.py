@@ -1,6 +1,7 @@
 """What sliding tables may cost, and the account that selection keeps while it spends that."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from lutsmith.errors import LutsmithError
 from lutsmith.lower.mcu.fields import whole_bytes
 from lutsmith.lower.mcu.flash import flash_bytes
+from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.lower.mcu.stream import BIT_RAM, SUM_RAM, Stream, Windows
 from lutsmith.model import (
     UNWIRED,
@@ -34,15 +36,36 @@ _SPARE = 1.05  # selection goes this far past a flash budget, and the exact coun
 
 
 @dataclass(frozen=True)
-class SlidingBudget:
+class Limits:
+    """What a model of a signal must fit."""
+
     inputs: Inputs
     labels: tuple[Label, ...]
     frontend: SignalFrontend
     firmware: Firmware  # has the limits on flash and RAM
     table_size: int | None
     tables: int | None
-    step_instructions: int
+    step_instructions: int | None
 
+    def overruns(self, network: Network) -> list[tuple[str, int, int]]:
+        """The name, limit and need of each budget that the network passes."""
+        needs = {"table_size": network.table_bytes, "flash": flash_bytes(network), "RAM": ram_bytes(network)}
+        limits = self.table_size, self.firmware.flash, self.firmware.ram
+        pairs = zip(needs.items(), limits, strict=True)
+        return [(name, limit, need) for (name, need), limit in pairs if limit is not None and need > limit]
+
+    def cut_to_fit(self, with_tables: Callable[[int], Network], count: int) -> Network:
+        """The network of at most `count` tables that is within every limit."""
+        while overruns := self.overruns(network := with_tables(count)):
+            name, limit, need = overruns[0]
+            if count == 1:
+                raise LutsmithError(f"{name} of {limit:,} bytes is too small for this data; one table takes {need:,}")
+            count = max(1, min(count - 1, round(count * limit / need)))
+        return network
+
+
+@dataclass(frozen=True)
+class SlidingBudget(Limits):
     @property
     def windows(self) -> Windows:
         return Windows(self.frontend.length, self.frontend.hop, len(self.frontend.channels), len(self.labels))
@@ -56,13 +79,6 @@ class SlidingBudget:
     def network(self, bits: SlidingBits, tables: SlidingTables, bias: Array, logit_scale: float = 1.0) -> Network:
         head = ClassHead(bias - bias.min(), self.labels, logit_scale)
         return Network(self.inputs, (bits, tables), head, self.frontend, firmware=self.firmware)
-
-    def overruns(self, network: Network) -> list[tuple[str, int, int]]:
-        """The name, limit and need of each budget that the network passes."""
-        needs = {"table_size": network.table_bytes, "flash": flash_bytes(network), "RAM": Stream.of(network).ram}
-        limits = self.table_size, self.firmware.flash, self.firmware.ram
-        pairs = zip(needs.items(), limits, strict=True)
-        return [(name, limit, need) for (name, need), limit in pairs if limit is not None and need > limit]
 
     def settled(self, floats: bool | None) -> SlidingBudget:
         """Unless `floats` says otherwise, floats and labels are counted if a useful model fits beside them."""
@@ -99,6 +115,7 @@ class SlidingBudget:
         # A hop that the user has made very short is no reason for a worse model.
         timed, reach = replace(windows, hop=max(windows.hop, windows.length // 4)), int(bits.reaches.max()) + 1
         code = flash_bytes(least) - Stream.of(least).size + 3 * windows.classes
+        time = self.step_instructions or STEP_INSTRUCTIONS
         places = 1 + (tables.spans[:, 1] < windows.length)
         record = 1 + _PIN_FLASH * pins + places * windows.count_bytes + whole_bytes(VOTE_BITS * windows.classes)
         resources: list[tuple[Any, ...]] = [  # what there is, and what a table, a bit and a running sum take of it
@@ -112,7 +129,7 @@ class SlidingBudget:
                 SUM_RAM * (bits.widths > 1),
             ),
             (
-                max(self.step_instructions - timed.base_time(reach), self.step_instructions / 2),
+                max(time - timed.base_time(reach), time / 2),
                 timed.table_times(pins),
                 timed.bit_time,
                 timed.sum_times(bits),

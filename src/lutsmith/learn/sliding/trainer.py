@@ -1,7 +1,7 @@
 """Training sliding tables: validate the teacher, fit it, and distil it into a budget."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _VALIDATION_ROWS, _TEACHER_ROWS = 1200, 5000
 _STUDENT_ROWS = (4000, 8000)
 _MOST_SAMPLES = 1 << 26  # in all the rows of one matrix
 _SURVEY_ROWS = 1024
-_AUGMENTATIONS = ({"warp": 1.0}, {"jitter": 1.0}, {"warp": 1.0, "jitter": 1.0})
+_AUGMENTATIONS: tuple[dict[str, Any], ...] = ({"warp": 1.0}, {"jitter": 1.0}, {"warp": 1.0, "jitter": 1.0})
 _COPIES, _VARIED_SHARE = 3, 0.7  # the second is for rows that are too many to copy
 _LABEL_SHARE = 0.25
 _FIRST_SHARE = 0.7  # of the budgets, within which the running sums are chosen
@@ -46,6 +46,7 @@ class Settings:
     jitter: float | None = None
     rotate: float | None = None
     calibration: float | None = None
+    spectrum: bool | None = None
 
     @property
     def augments(self) -> bool:
@@ -122,7 +123,7 @@ class SlidingTrainer:
     def tune(self, given: Settings) -> Settings:
         if given.rotate and not len(self._triples):
             raise LutsmithError("rotate is for signals whose channels are x, y and z, in threes; leave it out")
-        if None not in vars(given).values():
+        if None not in (given.penalty, given.warp, given.jitter, given.rotate, given.calibration):
             return given
         best = replace(given, warp=given.warp or 0.0, jitter=given.jitter or 0.0, rotate=given.rotate or 0.0)
         is_free = (given.warp, given.jitter, given.rotate) == (None, None, None)
@@ -156,15 +157,11 @@ class SlidingTrainer:
         account = budget.account(features.bits, features.tables)
         selection, means = self._select(features.of(lesson.samples), lesson, account, least_gain)
         self._progress.advance()
-        count = len(selection.tables)
-        while True:
-            network = _network(features, selection, count, means, lesson.centre, settings.calibration, budget)
-            if not (overruns := budget.overruns(network)):
-                return network
-            name, limit, need = overruns[0]
-            if count == 1:
-                raise LutsmithError(f"{name} of {limit:,} bytes is too small for this data; one table takes {need:,}")
-            count = max(1, min(count - 1, round(count * limit / need)))
+        scale = settings.calibration
+        return budget.cut_to_fit(
+            lambda count: _network(features, selection, count, means, lesson.centre, scale, budget),
+            len(selection.tables),
+        )
 
     def _teach(self, settings: Settings) -> tuple[_Lesson, Array]:
         """Also gives the candidates' features on the lesson's rows. Made-up rows fill out a small data set."""

@@ -1,6 +1,14 @@
 """Bytes of AVR and of Thumb code for each piece in `flash.code_pieces`. benchmarks/mcu_flash.py fits them."""
 
 PIECE_BYTES = {
+    "spectrum": (0, 1700),
+    "spectrum field byte": (0, 60),
+    "spectrum of several channels": (0, 60),
+    "running level": (0, 60),
+    "long histories": (0, 60),
+    "early stops": (0, 60),
+    "word reports": (0, 60),
+    "unreported class": (0, 60),
     "bias byte": (17, 9),
     "categories": (3, 2),
     "class loops": (43, 8),

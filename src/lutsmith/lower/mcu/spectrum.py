@@ -58,7 +58,7 @@ class SpectrumStream(SlidingLayout):
         bits higher."""
         weights = np.zeros((len(self.bits), 2 * self.pairs), np.int64)
         weights[:, : self.bits.weights.shape[1]] = self.bits.weights - WEIGHT_RANGE[0]
-        shifts = (WEIGHT_BITS * np.arange(_WEIGHTS_A_WORD // 2)[:, None] + [0, 16]).ravel()
+        shifts = (WEIGHT_BITS * np.arange(_WEIGHTS_A_WORD // 2)[:, None] + np.array([0, 16])).ravel()
         words = (weights.reshape(len(weights), -1, _WEIGHTS_A_WORD) << shifts).sum(axis=2)
         return np.column_stack([-self.bits.constants, words]).astype(np.uint32)
 
