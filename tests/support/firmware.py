@@ -12,7 +12,7 @@ from lutsmith.targets.base import Options
 from lutsmith.targets.c.chips import compile_objects, sketch_size
 from lutsmith.targets.c.emit import emit_c
 
-from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model, spectral_model
 
 
 def shaped_model(seed, family=None, *, columns=None, bits=None, classes=None, tables=None):
@@ -77,6 +77,15 @@ def stream_model(seed):
     return sliding_model(seed, **sizes | (rare[rng.integers(len(rare))] if rng.random() < 0.3 else {}))
 
 
+def spectrum_model(seed):
+    """From a few tables on a short frame to as many as a learner gives."""
+    rng = np.random.default_rng([seed, 3])
+    sizes = {"tables": int(2 ** rng.uniform(1, 10)), "bits": int(2 ** rng.uniform(1, 7.5))}
+    return spectral_model(
+        seed, frame=2 ** int(rng.integers(5, 10)), classes=int(rng.choice([2, 3, 9, 12, 21, 36])), **sizes
+    )
+
+
 def any_model(seed):
     """Mostly learners' shapes, and also the corners of the format, for sketches with floats and without."""
     rng, model = np.random.default_rng([seed, 1]), _any_tables(seed)
@@ -84,7 +93,7 @@ def any_model(seed):
         return changed(model, firmware=Firmware(floats=False, labels=bool(rng.random() < 0.2)))
     if model.frontend is None and not (model.inputs.optional.any() or model.inputs.categories):
         model = changed(model, inputs=_with_scales(model.inputs, rng))
-    return changed(model, labels=tuple(f"{'class' * (label % 3)}{label}" for label in model.labels))
+    return changed(model, labels=tuple(f"{'class' * (at % 3)}{at}" for at in range(len(model.labels))))
 
 
 def _with_scales(inputs, rng):
@@ -119,6 +128,8 @@ def _any_tables(seed):
     if seed % 10 == 9:
         model = random_model(seed, tables=[None, None, 300][seed % 3])
         return changed(model, bias=model.bias * (40_000 if seed % 7 == 0 else 1))
+    if seed % 20 == 15:
+        return spectrum_model(seed)
     if seed % 20 == 7:
         return _wide_model(seed)
     return shaped_model(seed)

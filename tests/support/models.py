@@ -42,6 +42,9 @@ def changed(model, **parts):
     """The model with some of the arguments of `model_of` replaced."""
     kept = {name: getattr(model, name) for name in ("inputs", "bits", "bias", "labels", "frontend", "training")}
     kept["banks"] = model.network.stages[1:]
+    if model.network.spectrum:
+        head = replace(model.network.head, **{name: parts.pop(name) for name in {"bias", "labels"} & parts.keys()})
+        return Model(replace(model.network, head=head, **parts))
     return model_of(
         **kept | {"logit_scale": model.network.head.logit_scale, "firmware": model.network.firmware} | parts
     )
@@ -155,12 +158,13 @@ def spectral_model(seed, *, words=None, frame=None, frames=None, channels=None, 
     words = rng.random() < 0.4 if words is None else words
     frame, frames = frame or int(rng.choice([32, 32, 64, 128])), frames or int(rng.choice([1, 5, 32, 34, 35, 64]))
     channels, classes = 1 if words else channels or int(rng.choice([1, 3])), classes or int(rng.choice([2, 3, 8]))
+    frames = min(frames, 16_000 // (frame + 9))
     step = int(rng.integers(frame // 4, frame + 9)) if frames > 1 else frame // 2
     length = frame + (frames - 1) * step + int(rng.integers(step) * (rng.random() < 0.5))
     overlaps = words or (frames > 1 and rng.random() < 0.4)
     hop = step * int(rng.integers(1, frames // 2 + 2)) if overlaps else length + int(rng.choice([0, 7]))
     level = {"floor": int(rng.integers(30, 120)), "decay": int(rng.integers(40)), "depth": int(rng.integers(40, 99))}
-    corners = 2 * int(rng.integers(2 + frame // 256, 8 + frame // 64))
+    corners = 2 * int(rng.integers(2 + frame // 128, 8 + frame // 64))
     edges = (
         np.geomspace(rng.integers(1, 3), frame // 2, corners) if frame < 128 else np.linspace(1, frame // 2, corners)
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from lutsmith.model import Array
 
-SPEECH_RATES = (4000, 32_000)
+SPEECH_RATES = (4000, 22_050)
 
 _BURST = 3.2  # 10 dB
 _BLOCK_SECONDS = 0.032

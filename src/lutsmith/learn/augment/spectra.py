@@ -28,9 +28,9 @@ _SILENT = -500.0
 # Chosen on validation speakers of public data sets.
 _STRETCH, _BEND, _MEL_SHIFT = 0.22, 0.022, 0.4
 _TILT, _GAINS = 4.0, (-14, 8)
-_NOISY_SHARE, _NOISE_BELOW, _NOISE_TILT, _HUM_SHARE = 0.7, (6, 60), 8.0, 0.2
+_NOISY_SHARE, _NOISE_ABOVE, _NOISE_BELOW, _NOISE_TILT, _HUM_SHARE = 0.8, 6, 48, 11.0, 0.2
 _HEARD_SHARE = 0.5  # of the noise, which is the user's own background if there is any
-_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.16, 0.5, 0.15
+_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.12, 0.5, 0.15
 _MOST_SHOWN = 0.4  # of a word that is cut off by the window
 _NEIGHBOUR_SHARE, _RAISED_SHARE = 0.2, 0.3
 # And on other loads of a machine.
@@ -204,7 +204,7 @@ class SpeechAugmenter(Augmenter):
         hums = (rng.integers(width, size=(count, 1)) == np.arange(width)) & (rng.random((count, 1)) < _HUM_SHARE)
         colours += hums * rng.uniform(0, 30, (count, 1))
         colours = np.where(is_heard[:, None], _TILT * self._curves(count, rng), colours - colours.max(axis=1)[:, None])
-        below = rng.uniform(np.where(is_alone, -_NOISE_BELOW[0], _NOISE_BELOW[0]), _NOISE_BELOW[1] * (1 + is_alone))
+        below = rng.uniform(np.where(is_alone, -_NOISE_ABOVE, 0), _NOISE_BELOW * (1 + is_alone))
         is_noisy = (rng.random(count) < _NOISY_SHARE * self._jitter) | is_alone
         return starts, colours + np.where(is_noisy, peaks - below, _SILENT)[:, None]
 

@@ -13,7 +13,7 @@ from lutsmith.runtime.spectra import window_logs
 
 # Chosen on validation speakers of public data sets. More bands fit the speakers, and not the words.
 _MEL_BANDS, _LOWEST_HZ, _SPEECH_FRAME_SECONDS = 12, 60, 0.032
-_DEPTH, _DECAY_A_SECOND = 64, 20  # 48 dB, and 15 dB
+_DEPTH, _DECAY_A_SECOND = 48, 20  # 36 dB, and 15 dB
 _QUIETEST_SHARE, _FLOOR_MARGIN = 0.02, 20
 SPEECH_TAPS, STEADY_TAPS = 5, 1
 
@@ -40,7 +40,7 @@ def mel_spectrum(frontend: SignalFrontend, samples: Array) -> Spectrum:
     hop = _hop(frontend, frame, SPEECH_TAPS, must_divide=isinstance(frontend, SoundFrontend))
     spectrum = Spectrum(frontend.length, 1, frame, hop or frame, edges)
     peaks = window_logs(spectrum, np.ascontiguousarray(samples), np.arange(len(samples))).max(axis=(1, 2))
-    floor = max(_DEPTH // 2, int(np.quantile(peaks, _QUIETEST_SHARE)) - _FLOOR_MARGIN)
+    floor = max(_DEPTH, int(np.quantile(peaks, _QUIETEST_SHARE)) - _FLOOR_MARGIN)
     return replace(spectrum, floor=floor, decay=round(16 * _DECAY_A_SECOND * spectrum.hop / rate), depth=_DEPTH)
 
 

@@ -10,17 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from lutsmith.lower.mcu.fields import Pieces
+from lutsmith.lower.mcu.fields import Pieces, bytes_for
 from lutsmith.lower.mcu.sliding import SlidingLayout
 from lutsmith.model import Array, Network, Projections, Spectrum, WordHead
 from lutsmith.model.stages.projections import WEIGHT_BITS, WEIGHT_RANGE
 
 _WEIGHTS_A_WORD = 32 // WEIGHT_BITS
 
-# Cortex-M4 instructions, as `lutsmith profile` counts them, if every table votes.
-_PUSH, _PUSH_CHANNEL, _SAMPLE, _BUTTERFLY, _BAND = 14, 7, 62, 21, 90
-_PROJECTION, _WORD = 18, 19
-_TABLE, _PIN, _VOTE_CLASS = {4: 75, 8: 105}, {4: 14, 8: 28}, 7.5
+# Cortex-M4 instructions, as `lutsmith profile` counts them.
+_PUSH, _PUSH_CHANNEL, _SAMPLE, _BUTTERFLY, _BAND = 14, 8, 51, 19, 90
+_PROJECTION, _WORD = 12, 18
+_TABLE, _PIN, _VOTE, _VOTE_CLASS = {4: 28, 8: 45}, {4: 13, 8: 26}, 50, 7
+_VOTING_SHARE = 0.35  # of the tables, in a window of speech; the others have counted nothing
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class SpectrumStream(SlidingLayout):
     @property
     def history_bytes(self) -> int:
         return 4 if self.positions - self.bits.taps < 32 else 8
+
+    @property
+    def reversal_bytes(self) -> int:
+        return bytes_for(self.spectrum.frame // 2 - 1)
 
     @property
     def _words(self) -> int:
@@ -64,23 +69,24 @@ class SpectrumStream(SlidingLayout):
 
     @property
     def bits_size(self) -> int:
-        return self.projection_words.nbytes + 2 * (len(self.spectrum.cosines) + len(self.spectrum.edges))
+        spectrum = self.spectrum
+        constants = 2 * (len(spectrum.cosines) + len(spectrum.edges)) + self.reversal_bytes * spectrum.frame // 2
+        return self.projection_words.nbytes + constants
 
     @property
     def ram(self) -> int:
         spectrum = self.spectrum
-        frame = 2 * spectrum.channels * (spectrum.frame + 1) + 4 * spectrum.frame + spectrum.width + 4 * self.pairs
+        frame = spectrum.channels * (4 * spectrum.frame + 2) + 4 * spectrum.frame + spectrum.width + 4 * self.pairs
         return frame + self.history_bytes * len(self.bits) + 4 * self.tables.classes + 40 + self.stack
 
     @property
     def step_instructions(self) -> float:
         spectrum, wide = self.spectrum, self.history_bytes
-        transform = spectrum.frame * (_SAMPLE + _BUTTERFLY * (math.log2(spectrum.frame) - 2) / 4)
+        transform = spectrum.frame * (_SAMPLE + _BUTTERFLY * (math.log2(spectrum.frame) - 3) / 4)
         frame = spectrum.channels * transform + _BAND * spectrum.width
         frame += len(self.bits) * (_PROJECTION + _WORD * self._words)
-        tables = (
-            _TABLE[wide] + _VOTE_CLASS * self.tables.classes + _PIN[wide] * self.tables.is_wired.sum(axis=1)
-        ).sum()
+        vote = (_VOTING_SHARE if spectrum.has_level else 1) * (_VOTE + _VOTE_CLASS * self.tables.classes)
+        tables = (_TABLE[wide] + vote + _PIN[wide] * self.tables.is_wired.sum(axis=1)).sum()
         frames = min(1 / spectrum.hop, spectrum.frames / self.hop)
         return float(_PUSH + _PUSH_CHANNEL * spectrum.channels + frame * frames + tables / self.hop)
 

@@ -108,7 +108,7 @@ class Spectrum(Stage):
         window = 2**COSINE_BITS - np.append(self.cosines, self.cosines[-2:0:-1])
         # A difference takes away any offset, and lifts the weak high bands.
         values = np.diff(frames, prepend=0) * window
-        bound = (np.abs(values) >> SUM_SHIFT).sum(axis=-1, keepdims=True) + self.frame
+        bound = (np.maximum(values, ~values) >> SUM_SHIFT).sum(axis=-1, keepdims=True) + self.frame
         shifts = np.maximum(0, np.frexp(bound)[1] + SUM_SHIFT - SUM_BITS)
         magnitudes = self._magnitudes(values >> shifts)[..., self.edges[0] : self.edges[-1]]
         starts, steps = self.edges[:-1] - self.edges[0], np.concatenate([np.arange(w, 0, -1) for w in self.widths])
@@ -134,15 +134,18 @@ class Spectrum(Stage):
         )
 
     def _magnitudes(self, values: Array) -> Array:
-        """Pairs of samples go through a complex FFT of half the size, whose even and odd parts are then joined."""
+        """Pairs of samples go through a complex FFT of half the size. The sum of its even and odd parts gives a bin of
+        the lower half, and their difference gives the mirror bin."""
         half = self.frame // 2
         parts = np.array([values[..., 0::2], values[..., 1::2]])[..., self.bit_reversal]
         for span in 2 ** np.arange(half.bit_length() - 1):
             first, second = np.moveaxis(parts.reshape(*parts.shape[:-1], -1, 2, span), -2, 0)
             turned = np.array(self._turned(second[0], second[1], np.arange(span) * (half // span)))
             parts = np.stack([first + turned, first - turned], axis=-2).reshape(parts.shape)
-        (real, imaginary), (other_real, other_imaginary) = parts, parts[..., -np.arange(half)]
-        odd = self._turned(imaginary + other_imaginary >> 1, other_real - real >> 1, np.arange(half))
-        sides = np.abs([(real + other_real >> 1) + odd[0], (imaginary - other_imaginary >> 1) + odd[1]])
+        bins = np.arange(half // 2 + 1)
+        (real, imaginary), (other_real, other_imaginary) = parts[..., bins], parts[..., -bins]
+        even = np.array([real + other_real, imaginary - other_imaginary]) >> 1
+        odd = np.array(self._turned(imaginary + other_imaginary >> 1, other_real - real >> 1, bins))
+        sides = np.abs(np.concatenate([(even + odd)[..., :-1], (even - odd)[..., :0:-1]], axis=-1))
         longer, shorter = sides.max(axis=0), sides.min(axis=0)
         return np.maximum(longer, longer - (longer >> 3) + (shorter >> 1))  # within 3% of the hypotenuse

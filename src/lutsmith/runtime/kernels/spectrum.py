@@ -30,7 +30,7 @@ def _window(frames: Array, cosines: Array, reversal: Array, parts: Array) -> Any
         sample = load(frames, time * LANES, LANES)
         value = (sample - before) * ((1 << COSINE_BITS) - cosines[min(time, size - time)])
         store(parts, reversal[time >> 1] * _PAIR + (time & 1) * LANES, value)
-        bound += absolute(value) >> SUM_SHIFT
+        bound += (value ^ value >> 31) >> SUM_SHIFT
         before = sample
     # A float would round a bound of over 24 bits.
     shifts = logarithm((bound >> SUM_BITS - SUM_SHIFT) * 2 + 1, 0)
@@ -57,14 +57,22 @@ def _transform(parts: Array, cosines: Array, half: int) -> None:
 
 
 @inline
-def _magnitude(parts: Array, cosines: Array, half: int, angle: int) -> Any:
-    own, other = angle * _PAIR, (half - angle) * _PAIR
-    real, imaginary = load(parts, own, LANES), load(parts, own + LANES, LANES)
-    other_real, other_imaginary = load(parts, other, LANES), load(parts, other + LANES, LANES)
-    odd = _turned(imaginary + other_imaginary >> 1, other_real - real >> 1, cosines, angle)
-    across, up = absolute((real + other_real >> 1) + odd[0]), absolute((imaginary - other_imaginary >> 1) + odd[1])
-    longer = max(across, up)
-    return max(longer, longer - (longer >> 3) + (min(across, up) >> 1))
+def _magnitude(real: Any, imaginary: Any) -> Any:
+    longer, shorter = max(absolute(real), absolute(imaginary)), min(absolute(real), absolute(imaginary))
+    return max(longer, longer - (longer >> 3) + (shorter >> 1))
+
+
+@inline
+def _unpack(parts: Array, cosines: Array, half: int) -> None:
+    """Each bin's magnitude replaces its real part."""
+    for angle in range(1, half // 2 + 1):
+        own, other = angle * _PAIR, (half - angle) * _PAIR
+        real, imaginary = load(parts, own, LANES), load(parts, own + LANES, LANES)
+        other_real, other_imaginary = load(parts, other, LANES), load(parts, other + LANES, LANES)
+        odd = _turned(imaginary + other_imaginary >> 1, other_real - real >> 1, cosines, angle)
+        even = real + other_real >> 1, imaginary - other_imaginary >> 1
+        store(parts, own, _magnitude(even[0] + odd[0], even[1] + odd[1]))
+        store(parts, other, _magnitude(even[0] - odd[0], even[1] - odd[1]))
 
 
 @kernel
@@ -83,11 +91,12 @@ def fill_band_logs(
                 frames[np.uint64(time * LANES + lane)] = samples[np.uint64(start + time * stride)]
         shifts = _window(frames, cosines, reversal, parts)
         _transform(parts, cosines, half)
+        _unpack(parts, cosines, half)
         rising = splat(np.int32(0), LANES)
         for edge in range(len(edges) - 1):
             total = ramp = splat(np.int32(0), LANES)
             for angle in range(edges[edge], edges[edge + 1]):
-                total += _magnitude(parts, cosines, half, angle)
+                total += load(parts, angle * _PAIR, LANES)
                 ramp += total
             falling = ramp / (edges[edge + 1] - edges[edge])
             if edge:

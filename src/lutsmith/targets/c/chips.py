@@ -18,7 +18,7 @@ from lutsmith.targets.c.harness import Rows, parse_replies, request_bytes, write
 from lutsmith.targets.programs import find_program, run_program
 
 _TIMEOUT = 300
-_HARNESS_RAM = 24
+_HARNESS_RAM, _ARM_BUFFER = 24, 128
 _NS_PER_INSTRUCTION_LOG2 = 6  # the least at which both boards' timers resolve one instruction
 _ARM_SCRIPT = """
 SECTIONS {
@@ -121,9 +121,19 @@ def ask_chip(
         messages += [rows] if streams is None else [stream.reshape(1, -1) for stream in streams]
     # From floats, the caller's row is of those, and the codes are a copy on the stack.
     floats = len(network.inputs) * ("floats" in requests)
-    check_fit(chip, "RAM", ram_bytes(network) + 4 * floats + _HARNESS_RAM, chip.ram, ram_cause(network))
+    harness_ram = _HARNESS_RAM + (2 * _ARM_BUFFER + 16) * bool(chip.board)
+    check_fit(chip, "RAM", ram_bytes(network) + 4 * floats + harness_ram, chip.ram, ram_cause(network))
     stack = stack_bytes(network) + floats * input_type(network).itemsize + 4 * len(network.head)
-    write_harness(work, network, prefix, requests, "arm" if chip.board else "avr", chip=chip, stack_room=stack + 512)
+    write_harness(
+        work,
+        network,
+        prefix,
+        requests,
+        "arm" if chip.board else "avr",
+        chip=chip,
+        stack_room=stack + 512,
+        buffer=_ARM_BUFFER,
+    )
     run_program([*chip.compiler(), "-iquote", sources, "-c", "harness.c"], work, "compiling the harness")
     run = _run_arm if chip.board else _run_avr
     return parse_replies(network, requests, run(chip, ["harness.o", *objects], messages, work))

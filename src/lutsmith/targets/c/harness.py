@@ -37,6 +37,7 @@ def source_files(sources: Path, prefix: str) -> list[Path]:
 
 def write_harness(work: Path, network: Network, prefix: str, requests: Rows, board: str, **settings: Any) -> None:
     context = {"p": prefix, "P": prefix.upper(), "kinds": list(requests), "board": board, "slides": network.slides}
+    context["spectrum"] = network.spectrum
     (work / "harness.c").write_text(render("harness.c", context, **settings))
 
 

@@ -26,7 +26,7 @@ from lutsmith.targets.probes import probe_codes
 from lutsmith.targets.verifier import check_scores, given_data, spread_rows
 
 _HARNESS_FLASH = 3072
-_MOST_PUSHES, _FEWEST_WINDOWS = 1 << 17, 2  # an emulator takes about ten seconds for so many
+_MOST_PUSHES, _FEWEST_WINDOWS = 1 << 17, 2
 
 
 @dataclass(frozen=True)
