@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from lutsmith.lower.mcu.chips import mcus_for
 from lutsmith.lower.mcu.flash import flash_breakdown, flash_bytes
 from lutsmith.lower.mcu.layout import lay_out
 from lutsmith.model import Bits, LutBank
@@ -23,7 +24,7 @@ def six_pin_tables(count, votes):
 def test_the_bound_holds_on_every_chip(seed):
     need("avr-gcc", "arm-none-eabi-gcc")
     model = any_model(seed)
-    for chip in CHIPS.values():
+    for chip in map(CHIPS.get, mcus_for(model.network)):
         if flash_bytes(model.network) <= chip.flash:
             assert linked_flash(model, chip) <= flash_bytes(model.network, chip.name) <= flash_bytes(model.network)
 

@@ -1,4 +1,4 @@
-"""Models saved in format version 1. Every later release must open them, so they are never made again."""
+"""Models saved in earlier format versions. Every later release must open them, so they are never made again."""
 
 import json
 from dataclasses import replace
@@ -56,8 +56,9 @@ def documented_reader(model, folder):
     return partial(reader["classify"], *reader["read"](folder / "m.lut"))
 
 
-TRAINED = GOLDEN / "trained"  # by the first release's `train`, with what its `predict --scores` then wrote
+TRAINED = GOLDEN / "trained"  # by a release's `train`, with what its `predict --scores` then wrote
 DATA = {"table": "table.csv", "array": "array.npy", "image": "pictures", "audio": "sounds", "window": "recording.csv"}
+DATA |= {"signal": "take.csv"}  # in version 2
 
 
 @pytest.mark.parametrize("model", sorted(TRAINED.glob("*.lut")), ids=lambda path: path.stem)

@@ -180,7 +180,14 @@ def spectral_model(seed, *, words=None, frame=None, frames=None, channels=None, 
     head, frontend = ClassHead(bias, tuple(range(classes))), SignalFrontend(channels=names, length=length, hop=hop)
     if words:
         labels, unreported = tuple(f"word {at}" for at in range(classes)), (classes - 1, 0)[: 1 + (classes > 3)]
-        head = WordHead(bias, labels, 1.0, unreported, int(2 ** rng.uniform(0, 14)), *rng.integers(4, size=2).tolist())
+        head = WordHead(
+            bias,
+            labels,
+            1.0,
+            unreported,
+            int(2 ** rng.uniform(0, 14)),
+            *rng.integers(4, size=2).tolist(),
+        )
         frontend = SoundFrontend(channels=names, length=length, hop=hop, longest_clip=length, unreported=labels[-1:])
     return Model(Network(inputs, (spectrum, projections, bank), head, frontend))
 

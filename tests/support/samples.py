@@ -102,6 +102,27 @@ def sound_folder(root, count=10, seconds=0.4):
     return root
 
 
+def word(label, rng, rate=8000):
+    """A whistle that goes `up`, `down` or stays `flat`, for about half a second."""
+    ramp = np.linspace(0, 1, round(rng.uniform(0.35, 0.6) * rate))
+    hertz = (
+        rng.uniform(0.9, 1.1) * {"up": 500 + 1500 * ramp, "down": 2000 - 1500 * ramp, "flat": 1100 + 0 * ramp}[label]
+    )
+    return rng.uniform(0.1, 0.6) * np.sin(np.pi * ramp) * np.sin(2 * np.pi * np.cumsum(hertz) / rate)
+
+
+def word_folder(root, count=12):
+    rng = np.random.default_rng(0)
+    for label in ("up", "down", "flat"):
+        for index in range(count):
+            samples = np.pad(word(label, rng), rng.integers(2000, size=2))
+            saved(
+                root / label / f"{label}_speaker{index % 6}_{index}.wav",
+                wav_bytes(samples + rng.normal(0, 1e-3, len(samples))),
+            )
+    return root
+
+
 def recording(label, seed, samples=160):
     """Seconds, and two axes in g that are `still` or `shaken`."""
     axes = np.random.default_rng(seed).normal(0, 0.5 if label == "shaken" else 0.02, (2, samples)).round(4)

@@ -26,7 +26,7 @@ from lutsmith.targets.verilog.options import VerilogOptions
 from lutsmith.targets.verilog.simulate import run_bench
 
 from support.firmware import shaped_model
-from support.models import random_codes, random_model, random_signals, sliding_model
+from support.models import random_codes, random_model, random_signals, sliding_model, spectral_model
 from support.tools import need
 
 MODELS = int(os.environ.get("LUTSMITH_TEST_MODELS", "80"))
@@ -58,7 +58,7 @@ class Case:
 
 def draw(seed):
     if seed % 4 == 2:
-        model = sliding_model(seed)
+        model = sliding_model(seed) if seed % 12 != 10 else spectral_model(seed, words=False)
         signals = random_signals(30, *model.inputs.shape, seed).reshape(30, -1)
         codes = np.concatenate([probe_codes(model.network, 40, seed), signals])
         return Case(seed, model, codes, interpret(model.network, codes))
@@ -110,7 +110,9 @@ def check_pushes(case, library):
 
 def check_verilog(case, folder):
     if case.model.network.slides:
-        with pytest.raises(LutsmithError, match=r"sliding compare stage, which Verilog cannot express.*--luts"):
+        with pytest.raises(
+            LutsmithError, match=r"(sliding compare|spectrum) stage, which Verilog cannot express.*--luts"
+        ):
             Design(case.model.network, VerilogOptions())
         return
     design = Design(case.model.network, VerilogOptions(prefix=f"m{case.seed}", **CIRCUITS[case.seed % len(CIRCUITS)]))

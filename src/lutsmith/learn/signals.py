@@ -68,8 +68,8 @@ class SignalLearner:
         if isinstance(budget, SpectralBudget):
             is_free = (given.warp, given.jitter) == (None, None)
             warp, jitter = (1.0, 1.0) if is_free else (given.warp or 0.0, given.jitter or 0.0)
-            settings = Settings(None, warp, jitter, None, given.calibration or 1.0, spectrum=True)
-            return fit_spectral(examples, budget, settings, self.effort, rng, self.threads, progress), settings
+            settings = Settings(None, warp, jitter, None, given.calibration, spectrum=True)
+            return fit_spectral(examples, budget, settings, self.effort, rng, self.threads, progress)
         assert isinstance(budget, SlidingBudget)
         trainer = SlidingTrainer(examples, budget.reach, self.effort, rng, self.threads, progress)
         settings = chosen or replace(trainer.tune(given), spectrum=self.spectrum)

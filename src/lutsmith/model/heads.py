@@ -48,7 +48,7 @@ class WordHead(ClassHead):
 
     A window *finds* its best class if that is a word, and is at least `lead` ahead of the next. From one that does,
     `wait` more windows are heard, and the find with the greatest lead among them all is reported. The `rest` windows
-    after that are passed over.
+    after that are passed over, so that the word can leave.
     """
 
     unreported: tuple[int, ...] = ()  # the classes that are not words
@@ -60,7 +60,7 @@ class WordHead(ClassHead):
         super().__post_init__()
         require(set(self.unreported) < set(range(len(self))), "some classes are words, and the others must exist")
         require(1 <= self.lead < 2**31, "a word must lead by at least 1")
-        require(min(self.wait, self.rest) >= 0 and self.wait + self.rest < 255, "a word is heard for too long")
+        require(0 <= self.wait <= 255 >= self.rest >= 0, "a word is heard for too long")
 
     def reports(self, scores: Array) -> tuple[Array, Array]:
         """For a stream's windows in turn: those at which a word is reported, and those that found each."""

@@ -12,7 +12,7 @@ from lutsmith.model import UNWIRED, AudioFrontend, Bits, Inputs, LutBank, Minter
 from lutsmith.targets.c.chips import CHIPS
 
 from support.firmware import shaped_model, window_model
-from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model
+from support.models import BANK_KINDS, changed, integer_inputs, model_of, random_model, sliding_model, spectral_model
 from support.tools import need
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wcast-qual", "-pedantic", "-Werror"]
@@ -24,6 +24,8 @@ MODELS = {
     "unrolled": lambda: random_model(5, ["lut", "shared-lut"], classes=10, tables=600),
     "many bits": lambda: shaped_model(1, "shared-lut", columns=784, bits=3000, classes=10, tables=700),
     "stream": lambda: sliding_model(3, length=100, hop=25, channels=3, classes=5, tables=40, bits=20),
+    "words": lambda: spectral_model(1, words=True, frame=512, frames=20, classes=5),
+    "spectrum": lambda: spectral_model(4, words=False, frames=64, channels=3),
     "least stream": lambda: sliding_model(0, length=2, hop=40_000, channels=1, classes=2, tables=1, bits=1),
     "windows": lambda: window_model(0, channels=3),
     "no tables": lambda: changed(random_model(0, classes=2), banks=()),
@@ -48,7 +50,7 @@ def run_main(folder, includes, body):
 @pytest.mark.parametrize("name", MODELS)
 def test_it_compiles_without_warnings_as_c_and_as_cpp(name, tmp_path):
     need("cc", "c++", "avr-gcc", "arm-none-eabi-gcc")
-    export(MODELS[name](), tmp_path)
+    export(model := MODELS[name](), tmp_path)
     for compiler in (
         ["cc", "-std=c99", "-O2"],
         ["c++", "-std=c++11", "-x", "c++", "-fsyntax-only"],
@@ -56,7 +58,8 @@ def test_it_compiles_without_warnings_as_c_and_as_cpp(name, tmp_path):
         ["avr-g++", "-mmcu=atmega328p", "-std=c++11", "-x", "c++", "-O0"],
         ["arm-none-eabi-gcc", "-mcpu=cortex-m0", "-ffreestanding", "-std=c99", "-fsyntax-only"],
     ):
-        run(*compiler, *STRICT, "-c", "model.c", "model_encode.c", cwd=tmp_path)
+        if not (model.network.spectrum and "avr" in compiler[0]):
+            run(*compiler, *STRICT, "-c", "model.c", "model_encode.c", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("name", MODELS)

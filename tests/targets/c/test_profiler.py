@@ -69,6 +69,7 @@ def test_tallies_are_exact_when_full(classes, low, high, chip, tmp_path):
         ("atmega328p", "__builtin_avr_delay_cycles(150000);", 150_000),
         ("cortex-m0", NOPS, 1000),
         ("cortex-m3", NOPS, 1000),
+        ("cortex-m4", NOPS, 1000),
     ],
     ids=list(CHIPS),
 )

@@ -30,8 +30,8 @@ _STRETCH, _BEND, _MEL_SHIFT = 0.22, 0.022, 0.4
 _TILT, _GAINS = 4.0, (-14, 8)
 _NOISY_SHARE, _NOISE_ABOVE, _NOISE_BELOW, _NOISE_TILT, _HUM_SHARE = 0.8, 6, 48, 11.0, 0.2
 _HEARD_SHARE = 0.5  # of the noise, which is the user's own background if there is any
-_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.12, 0.5, 0.15
-_MOST_SHOWN = 0.4  # of a word that is cut off by the window
+_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.14, 0.42, 0.12
+_MOST_SHOWN = 0.65  # of a word that is cut off by the window
 _NEIGHBOUR_SHARE, _RAISED_SHARE = 0.2, 0.3
 # And on other loads of a machine.
 _SPEED, _STEADY_TILT, _STEADY_GAIN = 0.015, 1.5, 1.5
@@ -99,11 +99,18 @@ class Augmenter:
         for_each(fill, -(-len(rows) // _CLIPS_AT_ONCE), threads)
         return logs
 
-    def batches(self, rows: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def unvaried(self, clips: Array) -> Array:
+        """`[rows, frames, width]`."""
+        return self._spectrum.levelled(self._logs[clips, ::2].astype(np.int16))
+
+    def batches(self, rows: int, count: int, rng: np.random.Generator, among: Array | None = None) -> Iterator[Batch]:
+        """Of all the examples, or of those at these indices."""
+        among = np.arange(len(self._examples)) if among is None else among
+        examples = self._examples.take(among)
         together = max(1, _DRAWN_AT_ONCE // rows)
         for first in range(0, count, together):
             many = min(together, count - first)
-            draw, targets = self._drawn(self._examples.draw(many * rows, rng), rng)
+            draw, targets = self._drawn(among[examples.draw(many * rows, rng)], rng)
             types = np.int64, np.int32, np.float32, np.float32, np.int64, np.float32, np.float32
             draw = Draw(*map(np.ascontiguousarray, draw, types, strict=True))
             whole = Batch(self._spectrum, self._logs, self._noise, draw, targets)
@@ -141,12 +148,12 @@ class SpeechAugmenter(Augmenter):
         rng: np.random.Generator,
     ) -> None:
         super().__init__(spectrum, examples, warp, jitter, threads)
-        self._background, self._words = background, np.flatnonzero(examples.targets != background)
+        self._background, is_word = background, examples.targets != background
         loudness = np.sqrt(np.exp2(self._logs / np.float32(4)).sum(axis=2))
         self._firsts, self._lasts = loud_blocks(loudness)
         self._quiet = np.argsort(loudness, axis=1, kind="stable")[:, loudness.shape[1] // 10]
         self._peaks = self._logs.max(axis=(1, 2)).astype(np.float32)
-        self._voice = self._logs[np.arange(len(loudness)), loudness.argmax(axis=1)][self._words].mean(axis=0)
+        self._voice = self._logs[np.arange(len(loudness)), loudness.argmax(axis=1)][is_word].mean(axis=0)
         made = self._fine_logs(_noises(spectrum.length, rng), np.arange(_NOISES * _NOISE_WINDOWS), threads)
         made = (made - made.mean(axis=(0, 1))).reshape(-1, spectrum.width)
         heard = self._logs[examples.targets == background]
@@ -162,10 +169,11 @@ class SpeechAugmenter(Augmenter):
         is_noise, is_word = (kinds < 1) & ~is_cut & ~is_backwards, targets != self._background
         frames = self._placed(clips, is_cut & is_word, rng)
         frames[is_backwards] = frames[is_backwards, ::-1]
-        others = self._words[rng.integers(len(self._words), size=count)]
+        others = np.roll(clips, 1)
         beside = self._placed(others, np.ones(count, bool), rng)
         is_loud, has_neighbour = self._is_loud(clips, frames, 6), rng.random(count) < _NEIGHBOUR_SHARE * warp
-        has_neighbour &= ~(is_loud & self._is_loud(others, beside, 0)).any(axis=1) & (self._background is not None)
+        has_neighbour &= ~(is_loud & self._is_loud(others, beside, 0)).any(axis=1) & np.roll(is_word, 1)
+        has_neighbour &= self._background is not None
         fine = self._logs.shape[1]
         frames = np.where((frames < 0) | (frames >= fine), self._quiet[clips, None], frames)
         frames[is_noise] = -1
@@ -204,7 +212,7 @@ class SpeechAugmenter(Augmenter):
         hums = (rng.integers(width, size=(count, 1)) == np.arange(width)) & (rng.random((count, 1)) < _HUM_SHARE)
         colours += hums * rng.uniform(0, 30, (count, 1))
         colours = np.where(is_heard[:, None], _TILT * self._curves(count, rng), colours - colours.max(axis=1)[:, None])
-        below = rng.uniform(np.where(is_alone, -_NOISE_ABOVE, 0), _NOISE_BELOW * (1 + is_alone))
+        below = rng.uniform(np.where(is_alone, -_NOISE_ABOVE, 0), _NOISE_BELOW * (1 + is_alone * rng.random(count)))
         is_noisy = (rng.random(count) < _NOISY_SHARE * self._jitter) | is_alone
         return starts, colours + np.where(is_noisy, peaks - below, _SILENT)[:, None]
 

@@ -27,8 +27,7 @@ THREE_PIN_SHARE = 0.7  # the other tables have two
 
 _TABLES_A_PROJECTION, _FEWEST_PROJECTIONS, _MOST_PROJECTIONS = 8, 8, 192
 _USEFUL_TABLES, _MOST_TABLES = 24, 2048
-# For reporting a word once: in logits, and as shares of the windows that hold any one sample.
-_LEAD, _WAIT_SHARE, _BUSY_SHARE = 1.0, 0.35, 0.9
+_HEARING_SHARES = (0.35, 0.5)  # of a window: the wait and the rest
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,16 @@ class SpectralBudget(Limits):
     spectrum: Spectrum
     taps: int
 
-    def network(self, bits: Projections, tables: SlidingTables, bias: Array, logit_scale: float = 1.0) -> Network:
+    def network(
+        self, bits: Projections, tables: SlidingTables, bias: Array, logit_scale: float = 1.0, lead: float = 1.0
+    ) -> Network:
+        """`lead` is the least by which a word must win, in logits."""
         head, sound = ClassHead(bias - bias.min(), self.labels, logit_scale), self.frontend
         if isinstance(sound, SoundFrontend) and sound.longest_clip:
             unreported = tuple(at for at, label in enumerate(self.labels) if label in sound.unreported)
-            wait, busy = (min(100, round(share * sound.length / sound.hop)) for share in (_WAIT_SHARE, _BUSY_SHARE))
-            lead = min(math.ceil(_LEAD / logit_scale), 2**30)
-            head = WordHead(head.bias, self.labels, logit_scale, unreported, lead, wait, max(0, busy - wait - 1))
+            windows = (min(100, round(share * sound.length / sound.hop)) for share in _HEARING_SHARES)
+            least = min(math.ceil(lead / logit_scale), 2**30)
+            head = WordHead(head.bias, self.labels, logit_scale, unreported, least, *windows)
         return Network(self.inputs, (self.spectrum, bits, tables), head, self.frontend, firmware=self.firmware)
 
     def settled(self, floats: bool | None) -> SpectralBudget:

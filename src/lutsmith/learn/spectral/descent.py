@@ -10,7 +10,8 @@ from lutsmith.learn.spectral.budget import THREE_PIN_SHARE
 from lutsmith.learn.spectral.kernels import Parameters, Sums, add_gradients
 from lutsmith.model import UNWIRED, Array, Projections, SlidingTables
 from lutsmith.model.stages.projections import WEIGHT_RANGE
-from lutsmith.model.stages.sliding_tables import PINS
+from lutsmith.model.stages.sliding_tables import LOG_BITS, PINS
+from lutsmith.runtime.lowerings import counting
 
 _PIECES = 4  # of a batch, whatever the number of threads
 _WHITENING, _NOISE = 0.2, 2.0  # a power of the variances, of which 0.5 is full whitening, and their floor
@@ -58,10 +59,9 @@ class Descent:
         }
         self._moments = {name: np.zeros((2, *value.shape), np.float32) for name, value in self._values.items()}
         self._means, self._variances = np.zeros((2, tables), np.float32)
-        self._steps, self.projections = 0, None
+        self._steps = 0
+        self._frozen: Projections | None = None
         self._wire(drawn_tables(bits, tables, self._frames, taps, rng))
-
-    projections: Projections | None  # once they are rounded
 
     def _wire(self, tables: SlidingTables) -> None:
         positions, is_wired = self._frames - self._taps + 1, tables.is_wired
@@ -78,9 +78,11 @@ class Descent:
     def bias(self) -> Array:
         return self._values["bias"] - self._means @ self.votes
 
-    @property
-    def importances(self) -> Array:
-        return self.votes.var(axis=1) * self._variances
+    def log_counts(self, rows: Array) -> Array:
+        """`[tables, rows]`, in octaves, with the projections rounded."""
+        values, count = rows.reshape(len(rows), -1), counting(self.projections())
+        logs = count(values, np.arange(len(rows)), self.tables.packed_pins(), self.tables.spans)
+        return logs[:, : len(rows)] / np.float32(2**LOG_BITS)
 
     def _projected(self) -> tuple[Array, Array, Array]:
         """Weights, constants, and the spread by which each direction was divided."""
@@ -92,7 +94,7 @@ class Descent:
     def step(self, batch: Batch, rate: float, steepness: float) -> float:
         """Gives the batch's mean loss."""
         weights, constants, spreads = self._projected()
-        if (rounded := self.projections) is not None:
+        if (rounded := self._frozen) is not None:
             weights, constants, steepness = rounded.weights.astype(np.float32), rounded.constants - np.float32(0.5), 1
         given = Parameters(
             weights, constants.astype(np.float32), *self._wiring, self._means, self.votes, self._values["bias"]
@@ -137,14 +139,20 @@ class Descent:
             self._values[name] -= size * mean / (np.sqrt(square) + 1e-8)
         self._values["directions"] /= np.linalg.norm(self._values["directions"], axis=1, keepdims=True)
 
-    def keep(self, chosen: Array) -> None:
-        """Drop the other tables."""
+    def keep_strongest(self, count: int) -> None:
+        """The tables that move the scores most, in that order."""
+        chosen = np.argsort(-self.votes.var(axis=1) * self._variances, kind="stable")[:count]
         self._values["votes"], self._moments["votes"] = self.votes[chosen], self._moments["votes"][:, chosen]
         self._means, self._variances = self._means[chosen], self._variances[chosen]
         self._wire(self.tables.take(chosen))
 
-    def round_projections(self) -> None:
+    def freeze(self) -> None:
         """From here on the bits are exactly the model's, and only the votes learn."""
+        self._frozen = self.projections()
+
+    def projections(self) -> Projections:
+        if self._frozen:
+            return self._frozen
         weights, constants, _ = self._projected()
         upper = np.linalg.cholesky(self._covariance).T
         scales = np.reshape(_SCALES, (-1, 1, 1)) * WEIGHT_RANGE[1] / np.abs(weights).max(axis=1, keepdims=True)
@@ -156,4 +164,4 @@ class Descent:
             errors[..., at] -= whole[..., at]
         best = np.linalg.norm(errors / scales @ upper.T, axis=2).argmin(axis=0), np.arange(len(weights))
         constants = np.ceil(constants * scales[best][:, 0] - errors[best] @ self._centre)
-        self.projections = Projections(self._frames, self._taps, whole[best].astype(int), constants.astype(int))
+        return Projections(self._frames, self._taps, whole[best].astype(int), constants.astype(int))

@@ -13,7 +13,7 @@ from lutsmith.runtime.spectra import window_logs
 
 # Chosen on validation speakers of public data sets. More bands fit the speakers, and not the words.
 _MEL_BANDS, _LOWEST_HZ, _SPEECH_FRAME_SECONDS = 12, 60, 0.032
-_DEPTH, _DECAY_A_SECOND = 48, 20  # 36 dB, and 15 dB
+_DEPTH, _DECAY_A_SECOND = 48, 10  # 36 dB, and 7.5 dB
 _QUIETEST_SHARE, _FLOOR_MARGIN = 0.02, 20
 SPEECH_TAPS, STEADY_TAPS = 5, 1
 

@@ -18,7 +18,7 @@ from lutsmith.model import Array, Network, SoundFrontend
 _MOST_ROWS = 50_000
 # For speech, and for steady signals.
 _TABLES_A_CLASS, _FEWEST_TABLES = (100, 24), (300, 96)
-_STEPS_A_ROW, _STEPS = (1.5, 0.5), ((500, 5000), (400, 1200))
+_STEPS_A_ROW, _STEPS = (1.2, 0.5), ((500, 5000), (400, 1200))
 
 
 def spectral_budget(limits: Limits, samples: Array, floats: bool | None) -> SpectralBudget:
@@ -50,7 +50,7 @@ def fit_spectral(
     rng: np.random.Generator,
     threads: int,
     progress: Progress,
-) -> Network:
+) -> tuple[Network, Settings]:
     spectrum, sound, warp, jitter = budget.spectrum, budget.frontend, how.warp or 0.0, how.jitter or 0.0
     if len(examples) > _MOST_ROWS:
         chosen, counts = np.unique(examples.draw(_MOST_ROWS, rng), return_counts=True)
@@ -63,4 +63,7 @@ def fit_spectral(
     kind = int(not spectrum.has_level)
     size = budget.size(max(_FEWEST_TABLES[kind], _TABLES_A_CLASS[kind] * len(budget.labels)))
     steps = max(50, round(effort * np.clip(_STEPS_A_ROW[kind] * len(examples), *_STEPS[kind])))
-    return train_spectral(augmenter, budget, size, steps, how.calibration or 1.0, rng, threads, progress)
+    network, calibration = train_spectral(examples, augmenter, budget, size, steps, rng, threads, progress)
+    how = replace(how, calibration=how.calibration or calibration)
+    scale = float(f"{network.head.logit_scale * (how.calibration or 1):.3g}")
+    return replace(network, head=replace(network.head, logit_scale=scale)), how

@@ -21,7 +21,7 @@ _WEIGHTS_A_WORD = 32 // WEIGHT_BITS
 _PUSH, _PUSH_CHANNEL, _SAMPLE, _BUTTERFLY, _BAND = 14, 8, 51, 19, 90
 _PROJECTION, _WORD = 12, 18
 _TABLE, _PIN, _VOTE, _VOTE_CLASS = {4: 28, 8: 45}, {4: 13, 8: 26}, 50, 7
-_VOTING_SHARE = 0.35  # of the tables, in a window of speech; the others have counted nothing
+_VOTING_SHARE = 0.42  # of the tables, in a window of speech; the others have counted nothing
 
 
 @dataclass(frozen=True)
