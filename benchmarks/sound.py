@@ -6,6 +6,7 @@ docs/sound.md says what FOLDER holds. --validation scores the parts on which the
 """
 
 import argparse
+import io
 import tarfile
 import time
 import zlib
@@ -32,8 +33,8 @@ COMMANDS = "speech_commands_v0.02_test.tar.gz"
 @cache
 def clips_in(archive):
     with tarfile.open(archive) as tar:
-        sounds = (member for member in tar if member.name.endswith(".wav"))
-        return {PurePosixPath(each.name): soundfile.read(tar.extractfile(each), dtype="int16")[0] for each in sounds}
+        contents = {each.name: tar.extractfile(each).read() for each in tar if each.name.endswith(".wav")}
+    return {PurePosixPath(name): soundfile.read(io.BytesIO(data), dtype="int16")[0] for name, data in contents.items()}
 
 
 def write(folder, clips, labels, is_test, rate):

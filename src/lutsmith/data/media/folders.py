@@ -186,6 +186,9 @@ def _groups(files: Sequence[File], field: str | None, background: str | None) ->
 def _labels(
     files: Sequence[File], source: Path, field: str | None, spans: _Spans, background: str | None = None
 ) -> list[str]:
+    is_flat = all(len(file.path.parts) == 1 for file in files)
+    if background and is_flat and source.is_dir() and sound.is_background(source.name):
+        return [background] * len(files)
     spoken, noises = _apart(files, background)
     if all(len(spans.get(file.path, ())) == 1 for file in spoken):
         texts = [spans[file.path][0].label for file in spoken]

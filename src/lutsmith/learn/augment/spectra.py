@@ -27,14 +27,14 @@ _SILENT = -500.0
 
 # Chosen on validation speakers of public data sets.
 _STRETCH, _BEND, _MEL_SHIFT = 0.22, 0.022, 0.4
-_TILT, _GAINS = 4.0, (-14, 8)
+_TILT, _GAINS = 5.0, (-14, 8)
 _NOISY_SHARE, _NOISE_ABOVE, _NOISE_BELOW, _NOISE_TILT, _HUM_SHARE = 0.8, 6, 48, 11.0, 0.2
 _HEARD_SHARE = 0.5  # of the noise, which is the user's own background if there is any
-_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.14, 0.42, 0.12
+_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.13, 0.45, 0.07
 _MOST_SHOWN = 0.65  # of a word that is cut off by the window
 _NEIGHBOUR_SHARE, _RAISED_SHARE = 0.2, 0.3
 # And on other loads of a machine.
-_SPEED, _STEADY_TILT, _STEADY_GAIN = 0.015, 1.5, 1.5
+_SPEED, _STEADY_TILT, _STEADY_GAIN = 0.005, 1.0, 2.0
 
 
 class Draw(NamedTuple):

@@ -12,13 +12,13 @@ from lutsmith.runtime.clips import SPEECH_RATES, are_bursts
 from lutsmith.runtime.spectra import window_logs
 
 # Chosen on validation speakers of public data sets. More bands fit the speakers, and not the words.
-_MEL_BANDS, _LOWEST_HZ, _SPEECH_FRAME_SECONDS = 12, 60, 0.032
+_MEL_BANDS, _LOWEST_HZ, _SPEECH_FRAME_SECONDS = 10, 60, 0.032
 _DEPTH, _DECAY_A_SECOND = 48, 10  # 36 dB, and 7.5 dB
 _QUIETEST_SHARE, _FLOOR_MARGIN = 0.02, 20
 SPEECH_TAPS, STEADY_TAPS = 5, 1
 
 _POSITIONS = 32  # of a table in a window, which fill a word
-_LONGEST_FRAME, _FRAMES_IN_A_WINDOW, _LINEAR_BANDS = 512, 8, 62
+_LONGEST_FRAME, _FRAMES_IN_A_WINDOW, _LINEAR_BANDS = 512, 4, 62
 
 
 def is_speech(frontend: SignalFrontend, samples: Array) -> bool:

@@ -24,7 +24,7 @@ _BATCH, _SURVEY_ROWS, _ROUNDING_ROWS = 128, 1024, 4096
 _WARMING_STEPS, _PRUNING_STEPS = 30, 25
 _HELD_SHARE, _EARLY_SHARE, _CALIBRATIONS = 0.15, 0.45, (0.3, 2.0)
 _DOUBTFUL_SHARE, _LEAD_SHARE, _LEADS = 0.05, 0.7, (1.0, 2.0)
-_SURPLUS = 2.5  # of tables, at the start
+_SURPLUS = 3.5  # of tables, at the start
 _PRUNING, _SOFT_SHARE = (0.05, 0.5), 0.9  # as shares of the steps
 _STEEPNESS = (1.0, 8.0)
 
