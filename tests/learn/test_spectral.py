@@ -5,13 +5,18 @@ import pytest
 import torch
 
 from lutsmith import LUTClassifier
+from lutsmith.data import Options
+from lutsmith.data.loading import read_dataset
 from lutsmith.errors import LutsmithError
 from lutsmith.format.container import to_bytes
 from lutsmith.learn.spectral.descent import Descent
+from lutsmith.learn.spectral.design import mel_spectrum
 from lutsmith.learn.spectral.kernels import LANES, SLOPE_REACH, Parameters, Sums, add_gradients
 from lutsmith.lower.mcu.flash import flash_bytes
 from lutsmith.lower.mcu.ram import ram_bytes
 from lutsmith.model import SignalFrontend
+
+from support.samples import saved, tone, wav_bytes
 
 FAST = SignalFrontend(channels=("x",), length=512, hop=512, rate=4000.0)
 
@@ -41,7 +46,7 @@ class Ramp(torch.autograd.Function):
 def test_the_gradients_are_autograds():
     rng, (rows, frames, width, taps, bits, count, classes) = np.random.default_rng(0), (16, 14, 4, 3, 5, 30, 3)
     values, targets = rng.normal(size=(rows, frames, width)).astype("f"), rng.integers(classes, size=rows, dtype="i")
-    descent = Descent(np.abs(values), taps, bits, count, classes, rng, 1)
+    descent = Descent(np.abs(values), taps, bits, count, classes, rng)
     shapes = (bits, taps * width), (bits,), (count, classes), (classes,)
     weights, constants, votes, bias = learned = [0.3 * rng.normal(size=shape).astype("f") for shape in shapes]
     shapes = (2, *weights.shape), (bits, LANES), votes.shape, bias.shape, (1,), (2, count, LANES)
@@ -91,3 +96,15 @@ def test_a_spectrum_loses_where_only_the_sign_tells():
 def test_a_spectrum_that_is_asked_for_and_cannot_fit_is_refused(settings, cause):
     with pytest.raises(LutsmithError, match=cause):
         fitted(*hums(30), spectrum=True, **settings)
+
+
+@pytest.mark.parametrize("rate", [4000, 6000, 8000, 11_025, 12_000, 16_000])
+@pytest.mark.parametrize("seconds", [0.3, 1.2, 1.9])
+def test_words_of_any_rate_and_length_get_a_spectrum_that_fits_their_hop(rate, seconds, tmp_path):
+    for label in "ab":
+        saved(tmp_path / label / "0.wav", wav_bytes(np.pad(tone(500, seconds, rate), rate // 4), rate))
+    dataset = read_dataset(tmp_path, Options(), None, slides=True)
+    sound = dataset.schema.frontend
+    spectrum = mel_spectrum(sound, dataset.train.rows)
+    assert sound.longest_clip and sound.length >= seconds * rate
+    assert sound.hop % spectrum.hop == 0 and 30 <= spectrum.frames <= 36

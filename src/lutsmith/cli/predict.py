@@ -43,8 +43,7 @@ def predict(
 ) -> None:
     """Write each row's predicted label and its probability, as CSV. The data may be larger than memory."""
     from lutsmith.data import Options, stream_rows
-    from lutsmith.data.loading import sound_files
-    from lutsmith.data.media.sound import sounds_of
+    from lutsmith.data.media.streams import sound_files, sounds_of
     from lutsmith.runtime.model import load
     from lutsmith.workflow.listening import heard, word_timelines, words_frontend
     from lutsmith.workflow.predicting import answers, timelines
@@ -56,7 +55,7 @@ def predict(
     if timeline and scores:
         raise LutsmithError("a run of windows has no one set of scores; leave out --scores or --timeline")
     with ExitStack() as stack:
-        if (sound := words_frontend(loaded)) and (files := stack.enter_context(sound_files(data))[0]):
+        if (sound := words_frontend(loaded)) and (files := stack.enter_context(sound_files(Path(data)))[0]):
             options.allow("sound files")
             if smooth > 1:
                 raise LutsmithError("a word is reported only once, so there is nothing to smooth; leave out --smooth")

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +15,8 @@ from lutsmith.data.arrays import Arrays, array_dataset, array_part, holds_arrays
 from lutsmith.data.datasets.downloads import FOLDERS
 from lutsmith.data.drift import watched
 from lutsmith.data.labels import UnknownLabels
-from lutsmith.data.media import decoding, tracks
-from lutsmith.data.media.folders import folder_dataset, folder_parts, is_media, media_count, reads_media, wanted_files
-from lutsmith.data.media.sound import sounds_of
+from lutsmith.data.media.folders import folder_dataset, folder_parts, is_media, media_count, reads_media
+from lutsmith.data.media.streams import joined_sounds
 from lutsmith.data.names import divided, wanted_part
 from lutsmith.data.parts import Dataset, Options, Part, Schema, numbers_in
 from lutsmith.data.recordings.dataset import recordings_dataset
@@ -27,7 +26,7 @@ from lutsmith.data.recordings.reading import Source, recording_parts
 from lutsmith.data.recordings.rows import rows_table
 from lutsmith.data.recordings.windows import point_out_short, short_takes
 from lutsmith.data.scientific import series_arrays
-from lutsmith.data.sources import File, files_in, is_collection, is_pipe, spread
+from lutsmith.data.sources import File, files_in, is_collection, is_pipe
 from lutsmith.data.tabular import formats
 from lutsmith.data.tabular.matching import known_names, tabular_parts
 from lutsmith.data.tabular.training import tabular_dataset
@@ -101,7 +100,7 @@ def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, li
     if not isinstance(model.frontend, RecordingFrontend) or _is_name(data) or holds_arrays(Path(data)):
         return []
     if isinstance(model.frontend, SoundFrontend):
-        return _joined_sounds(model.frontend, data, limit)
+        return joined_sounds(model.frontend, Path(data), limit)
     recordings: list[Array] = []
     with files_in(Path(data)) as files:
         if len(files) == 1 and series_arrays(files[0]):
@@ -114,38 +113,6 @@ def read_recordings(model: Model, data: Any, options: Options = _DEFAULTS, *, li
                 recordings.append(take.readings[:limit])
                 limit -= len(take.readings)
     return recordings
-
-
-@contextmanager
-def sound_files(data: Any) -> Iterator[tuple[Sequence[File], list[File]]]:
-    """The sounds that `stream_rows` would read, and the label tracks beside them. Other data has neither."""
-    path = Path(data)
-    if _is_name(data) or holds_arrays(path):
-        yield [], []
-        return
-    with files_in(path) as files:
-        stems = {file.path.with_suffix("") for file in files if file.suffix in decoding.SUFFIXES}
-        beside = (
-            files if is_collection(path) else [File.at(other) for other in path.parent.iterdir() if other.is_file()]
-        )
-        marks = [file for file in beside if file.suffix in tracks.SUFFIXES and file.path.with_suffix("") in stems]
-        yield (
-            wanted_files([file for file in files if file not in marks], path, "audio")
-            if stems or is_pipe(path)
-            else [],
-            marks,
-        )
-
-
-def _joined_sounds(frontend: SoundFrontend, data: Any, limit: int) -> list[Array]:
-    """Files from all over the data, end to end, so that a word's reports depend on the words before it."""
-    sounds, window = [], frontend.length
-    with sound_files(data) as (files, _):
-        for _, samples in sounds_of(spread(files, max(1, limit // (2 * window))), frontend.rate):
-            sounds.append(np.pad(samples[:limit], (0, window * bool(frontend.longest_clip))))
-            if (limit := limit - len(sounds[-1])) <= 0:
-                break
-    return [np.concatenate(sounds)[:, None]] if sounds else []
 
 
 def with_groups(dataset: Dataset) -> Dataset:

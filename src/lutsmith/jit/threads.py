@@ -3,8 +3,9 @@
 import itertools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from lutsmith.jit.compile import Array, inline
+from lutsmith.jit.compile import Array, inline, kernel
 from lutsmith.jit.simd import address_of, aligned_zeros
 
 
@@ -115,3 +116,60 @@ def claim(barrier: Array, thread: int, steps: int) -> tuple[int, int]:
 @inline
 def finish(barrier: Array, step: int, part: int) -> None:
     _advance(barrier, part * _LINE, 2 * step + 1)
+
+
+@kernel
+def _wait_past(counters: Array, at: int, value: int) -> None:
+    waited = 0
+    while _read(counters, at) <= value:
+        waited += 1
+        if waited > 20_000:
+            _yield_core()
+
+
+ForEach = Callable[[Callable[[int], object], int], None]
+
+
+@contextmanager
+def awake(threads: int) -> Iterator[ForEach]:
+    """A `for_each` for many short rounds. Its threads spin between them, since one that has slept a moment is often
+    woken on its caller's core."""
+    rounds, failures = np.zeros(1, np.int64), list[BaseException]()
+    latest: tuple[Callable[[int], object], Iterator[int], Array] | None = None
+
+    def drain(work: Callable[[int], object], indices: Iterator[int], done: Array) -> None:
+        for index in indices:
+            try:
+                work(index)
+            except BaseException as failure:
+                failures.append(failure)
+            done[index] = 1
+
+    def serve() -> None:
+        seen = 0
+        while True:
+            _wait_past(rounds, 0, seen)
+            seen = int(rounds[0])
+            if (job := latest) is None:
+                return
+            drain(*job)
+
+    def run(work: Callable[[int], object], count: int) -> None:
+        nonlocal latest
+        latest = job = work, iter(range(count)), np.zeros(count, np.int64)
+        rounds[0] += 1
+        drain(*job)
+        for index in range(count):
+            _wait_past(job[2], index, 0)
+        if failures:
+            raise failures[0]
+
+    others = [_pool(os.getpid()).submit(serve) for _ in range(threads - 1)]
+    try:
+        yield run
+    finally:
+        latest = None
+        rounds[0] += 1
+        for other in others:
+            if not other.cancel():
+                other.result()

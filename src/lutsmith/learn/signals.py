@@ -36,8 +36,10 @@ class SignalLearner:
         frontend, given = self.limits.frontend, self.given
         is_plain = given.penalty is not None or bool(given.rotate)
         if self.spectrum or isinstance(frontend, SoundFrontend):
-            if is_plain or self.spectrum is False:
-                raise LutsmithError("with a spectrum, penalty, rotate and spectrum=False do not apply; leave them out")
+            if self.spectrum is False:
+                raise LutsmithError("PCM is read only through a spectrum, which is turned off")
+            if is_plain:
+                raise LutsmithError("penalty and rotate do not apply to a spectrum; leave them out")
             return [spectral_budget(self.limits, samples, self.floats)]
         budgets: list[Limits] = []
         is_fast = is_rough(samples) if frontend.rate is None else frontend.rate >= FAST_RATE

@@ -9,9 +9,8 @@ import numpy as np
 
 from lutsmith.data import Part
 from lutsmith.data.labels import as_known
-from lutsmith.data.loading import sound_files
 from lutsmith.data.media.decoding import mono
-from lutsmith.data.media.sound import Sound, sounds_of
+from lutsmith.data.media.streams import Sound, sound_files, sounds_of
 from lutsmith.data.media.tracks import Mark, marks_for
 from lutsmith.data.sources import is_pipe
 from lutsmith.errors import LutsmithError
@@ -92,7 +91,7 @@ def detected_in(model: Model, data: str, n_jobs: int | None) -> Detection | None
     """`None` unless the model is of words, and the data is long recordings: not clips that folders label."""
     if not (frontend := words_frontend(model)) or is_pipe(Path(data)):
         return None
-    with sound_files(data) as (files, tracks):
+    with sound_files(Path(data)) as (files, tracks):
         marked = [marks_for(file, tracks) for file in files]
         clips = (
             file.path.parent.name in set(model.labels) - set(frontend.unreported)

@@ -1,7 +1,7 @@
 """Sounds as windows of PCM, for a model that makes its own spectrum."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +23,7 @@ _OTHERS = {"unknown", "unknown words", "other", "others", "other words"}
 _WORD_SECONDS, _LONGEST_CLIP_SECONDS, _MARGIN_SECONDS = (1, 2), 5, 0.15
 _FRAMES, _FRAMES_A_HOP = 36, 6  # about, in a window of a word
 _SHORTEST_WINDOW = 64
-_SURVEY_FILES, _FILES_AT_ONCE = 200, 32
-
-
-class Sound(NamedTuple):
-    file: File
-    samples: Array  # 16-bit PCM
+_SURVEY_FILES = 200
 
 
 def is_background(name: object) -> bool:
@@ -95,17 +90,6 @@ def read_parts(files: Sequence[File], sound: SoundFrontend, labels: Array | None
             f"only the loudest word is read of {listed(sorted(map(str, long)))}; cut long takes into one clip for each"
         )
     return parts
-
-
-def sounds_of(files: Sequence[File], rate: int) -> Iterator[Sound]:
-    """Each whole file in turn."""
-    silent = []
-    for start in range(0, len(files), _FILES_AT_ONCE):
-        some = files[start : start + _FILES_AT_ONCE]
-        for file, samples in zip(some, read_each(some, lambda file: as_pcm(mono(file, rate))), strict=True):
-            silent += [file] * is_silent(samples / np.float32(2**15), rate)
-            yield Sound(file, samples)
-    point_out_silent(silent)
 
 
 class _Clip(NamedTuple):

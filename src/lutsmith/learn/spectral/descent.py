@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lutsmith.jit.threads import for_each
+from lutsmith.jit.threads import ForEach
 from lutsmith.learn.augment.spectra import LANES, Batch
 from lutsmith.learn.spectral.budget import THREE_PIN_SHARE
 from lutsmith.learn.spectral.kernels import Parameters, Sums, add_gradients
@@ -13,7 +13,7 @@ from lutsmith.model.stages.projections import WEIGHT_RANGE
 from lutsmith.model.stages.sliding_tables import LOG_BITS, PINS
 from lutsmith.runtime.lowerings import counting
 
-_PIECES = 4  # of a batch, whatever the number of threads
+PIECES = 4  # of a batch, whatever the number of threads
 _WHITENING, _NOISE = 0.2, 2.0  # a power of the variances, of which 0.5 is full whitening, and their floor
 _RATES = {"directions": 0.012, "thresholds": 0.04, "votes": 1.2, "bias": 0.01}  # the votes share theirs
 _BETA1, _BETA2, _RECENT = 0.9, 0.99, 0.05
@@ -38,10 +38,10 @@ class Descent:
     """A projection is a direction among partly whitened frames, scaled so that its sum has variance 1."""
 
     def __init__(
-        self, survey: Array, taps: int, bits: int, tables: int, classes: int, rng: np.random.Generator, threads: int
+        self, survey: Array, taps: int, bits: int, tables: int, classes: int, rng: np.random.Generator
     ) -> None:
         """`survey` is a spectrum's values, `[rows, frames, width]`."""
-        self._frames, self._taps, self._threads = survey.shape[1], taps, threads
+        self._frames, self._taps = survey.shape[1], taps
         recent = np.concatenate([survey[:, at : self._frames - taps + 1 + at] for at in range(taps)], axis=2)
         recent = recent.reshape(-1, recent.shape[2]).astype(np.float64)
         shares = (recent.max(axis=1) / max(1, recent.max())) ** 2 + 0.05  # loud frames say most
@@ -91,7 +91,7 @@ class Descent:
         weights = directions / spreads @ self._whitening
         return weights, weights @ self._centre + self._values["thresholds"], spreads
 
-    def step(self, batch: Batch, rate: float, steepness: float) -> float:
+    def step(self, batch: Batch, rate: float, steepness: float, for_each: ForEach) -> float:
         """Gives the batch's mean loss."""
         weights, constants, spreads = self._projected()
         if (rounded := self._frozen) is not None:
@@ -99,11 +99,9 @@ class Descent:
         given = Parameters(
             weights, constants.astype(np.float32), *self._wiring, self._means, self.votes, self._values["bias"]
         )
-        rows = len(batch) // _PIECES
+        rows = len(batch) // PIECES
         shapes = (rows // LANES, *weights.shape), (len(weights), LANES), self.votes.shape, self.votes.shape[1:]
-        sums = Sums(
-            *(np.zeros((_PIECES, *shape), np.float32) for shape in (*shapes, (1,), (2, len(self.votes), LANES)))
-        )
+        sums = Sums(*(np.zeros((PIECES, *shape), np.float32) for shape in (*shapes, (1,), (2, len(self.votes), LANES))))
 
         def work(piece: int) -> None:
             some, own = slice(piece * rows, (piece + 1) * rows), Sums(*(part[piece] for part in sums))
@@ -111,7 +109,7 @@ class Descent:
                 batch.values(some), batch.targets[some], given, float(steepness), _SMOOTHING, not rounded, own
             )
 
-        for_each(work, _PIECES, self._threads)
+        for_each(work, PIECES)
         shift, squares = sums.moments.sum(axis=0) @ np.full(LANES, 1 / len(batch), np.float32)
         gradients = {"votes": sums.votes.sum(axis=0), "bias": sums.bias.sum(axis=0)}
         if not rounded:

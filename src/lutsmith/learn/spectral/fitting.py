@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lutsmith.errors import LutsmithError
-from lutsmith.learn.augment.spectra import Augmenter, SpeechAugmenter
+from lutsmith.learn.augment.spectra import Augmenter
+from lutsmith.learn.augment.speech import SpeechAugmenter
 from lutsmith.learn.base.examples import Examples
 from lutsmith.learn.base.progress import Progress
 from lutsmith.learn.sliding.budget import Limits
@@ -18,7 +19,7 @@ from lutsmith.model import Array, Network, SoundFrontend
 _MOST_ROWS = 50_000
 # For speech, and for steady signals.
 _TABLES_A_CLASS, _FEWEST_TABLES = (100, 24), (300, 96)
-_STEPS_A_ROW, _STEPS = (1.2, 0.5), ((500, 5000), (400, 1200))
+_STEPS_A_ROW, _STEPS = (1.0, 0.5), ((500, 5000), (400, 1200))
 
 
 def spectral_budget(limits: Limits, samples: Array, floats: bool | None) -> SpectralBudget:

@@ -51,11 +51,19 @@ def _pin(bits: Array, at: int, sign: Any, offset: Any) -> Any:
 
 @inline
 def _count(bits: Array, given: Parameters, counts: Array, logs: Array) -> None:
-    for table in range(len(given.places)):
-        one, two, three = given.places[table]
-        a, b, c, x, y, z = given.signs[table]
+    places, signs, firsts, size = given.places, given.signs, given.firsts, bits.shape[1]
+    for table in range(len(places)):
+        one, two, three = places[table, 0], places[table, 1], places[table, 2]
+        a, b, c, x, y, z = (
+            signs[table, 0],
+            signs[table, 1],
+            signs[table, 2],
+            signs[table, 3],
+            signs[table, 4],
+            signs[table, 5],
+        )
         count = splat(np.float32(1), LANES)
-        for at in range(given.firsts[table] * LANES, bits.shape[1], LANES):
+        for at in range(firsts[table] * LANES, size, LANES):
             count += _pin(bits, one + at, a, x) * _pin(bits, two + at, b, y) * _pin(bits, three + at, c, z)
         store(counts, table * LANES, count)
         # A float's bits are its logarithm, drawn straight as the model's is.
@@ -65,13 +73,22 @@ def _count(bits: Array, given: Parameters, counts: Array, logs: Array) -> None:
 @inline
 def _spread(bits: Array, given: Parameters, counts: Array, gradients: Array, back: Array) -> None:
     """From the gradients of the log counts to those of the bits."""
-    back[:] = 0
-    for table in range(len(given.places)):
-        one, two, three = given.places[table]
-        a, b, c, x, y, z = given.signs[table]
+    for at in range(0, back.size, LANES):
+        store(back, at, splat(np.float32(0), LANES))
+    places, signs, firsts, size = given.places, given.signs, given.firsts, bits.shape[1]
+    for table in range(len(places)):
+        one, two, three = places[table, 0], places[table, 1], places[table, 2]
+        a, b, c, x, y, z = (
+            signs[table, 0],
+            signs[table, 1],
+            signs[table, 2],
+            signs[table, 3],
+            signs[table, 4],
+            signs[table, 5],
+        )
         gradient = load(gradients, table * LANES, LANES) / (load(counts, table * LANES, LANES) * np.log(2))
         to_first, to_second, to_third = gradient * a, gradient * b, gradient * c
-        for at in range(given.firsts[table] * LANES, bits.shape[1], LANES):
+        for at in range(firsts[table] * LANES, size, LANES):
             first, second, third = _pin(bits, one + at, a, x), _pin(bits, two + at, b, y), _pin(bits, three + at, c, z)
             store(back, one + at, load(back, one + at, LANES) + to_first * second * third)
             store(back, two + at, load(back, two + at, LANES) + to_second * first * third)

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from lutsmith.jit.threads import awake
 from lutsmith.learn.augment.spectra import Augmenter
 from lutsmith.learn.base.calibration import fit_logit_scale
 from lutsmith.learn.base.examples import Examples
@@ -15,7 +16,7 @@ from lutsmith.learn.sliding.features import gram, product
 from lutsmith.learn.sliding.selection import Selection
 from lutsmith.learn.sliding.votes import rounded_votes
 from lutsmith.learn.spectral.budget import SpectralBudget
-from lutsmith.learn.spectral.descent import Descent
+from lutsmith.learn.spectral.descent import PIECES, Descent
 from lutsmith.model import Array, Network
 from lutsmith.model.stages.sliding_tables import LOG_BITS
 from lutsmith.splits.folds import held_rows
@@ -46,26 +47,29 @@ def train_spectral(
     (bits, tables), is_held = size, held_rows(examples.targets, examples.groups, _HELD_SHARE, rng)
     early, held = int(_EARLY_SHARE * steps), np.flatnonzero(is_held)[:_ROUNDING_ROWS]
     survey = next(augmenter.batches(_SURVEY_ROWS, 1, rng)).rows()
-    descent = Descent(survey, budget.taps, bits, math.ceil(_SURPLUS * tables), len(budget.labels), rng, threads)
+    descent = Descent(survey, budget.taps, bits, math.ceil(_SURPLUS * tables), len(budget.labels), rng)
     batches = chain(
         augmenter.batches(_BATCH, early, rng, np.flatnonzero(~is_held)), augmenter.batches(_BATCH, steps - early, rng)
     )
     progress.stage("training", steps)
     losses, calibration, lead = [], 1.0, _LEADS[0]
-    for step, batch in enumerate(batches):
-        done = step / steps
-        if step == early and len(held):
-            logits = product(descent.log_counts(augmenter.unvaried(held)).T, descent.votes, threads) + descent.bias
-            calibration = fit_logit_scale(logits, examples.targets[held], examples.weights[held])
-            lead = _lead(logits, examples.targets[held])
-        if step == int(_SOFT_SHARE * steps):
-            descent.freeze()
-        wanted = round(tables * _SURPLUS ** np.interp(done, _PRUNING, (1, 0)))
-        if wanted < len(descent.votes) and (step % _PRUNING_STEPS == 0 or wanted == tables):
-            descent.keep_strongest(wanted)
-        rate = min(1, (step + 1) / _WARMING_STEPS, 2 * (1 - done))
-        losses.append(descent.step(batch, rate, _STEEPNESS[0] * (_STEEPNESS[1] / _STEEPNESS[0]) ** done**2))
-        progress.advance(loss=sum(losses[-20:]) / len(losses[-20:]))
+    with awake(min(threads, PIECES)) as for_each:
+        for step, batch in enumerate(batches):
+            done = step / steps
+            if step == early and len(held):
+                logits = product(descent.log_counts(augmenter.unvaried(held)).T, descent.votes, threads) + descent.bias
+                calibration = fit_logit_scale(logits, examples.targets[held], examples.weights[held])
+                lead = _lead(logits, examples.targets[held])
+            if step == int(_SOFT_SHARE * steps):
+                descent.freeze()
+            wanted = round(tables * _SURPLUS ** np.interp(done, _PRUNING, (1, 0)))
+            if wanted < len(descent.votes) and (step % _PRUNING_STEPS == 0 or wanted == tables):
+                descent.keep_strongest(wanted)
+            rate = min(1, (step + 1) / _WARMING_STEPS, 2 * (1 - done))
+            losses.append(
+                descent.step(batch, rate, _STEEPNESS[0] * (_STEEPNESS[1] / _STEEPNESS[0]) ** done**2, for_each)
+            )
+            progress.advance(loss=sum(losses[-20:]) / len(losses[-20:]))
     network = _rounded(descent, next(augmenter.batches(_ROUNDING_ROWS, 1, rng)).rows(), lead, budget, threads)
     curve = tuple(float(part.mean()) for part in np.array_split(losses, min(steps, 50)))
     calibration = round(float(np.clip(calibration, *_CALIBRATIONS)), 2)
