@@ -2,7 +2,7 @@
 
     python benchmarks/sound.py FOLDER [words] [commands] [digits] [bearings] [--seeds 3] [--validation]
 
-docs/sound.md says what FOLDER holds. --validation scores the parts on which the defaults were chosen, not the test parts.
+docs/sound.md says what FOLDER holds. --validation scores the parts on which the defaults were chosen.
 """
 
 import argparse
@@ -91,7 +91,8 @@ def streamed(model, clips, labels, noise, decibels):
     alone = len(model.listen(as_pcm(level * noise.ravel())))
     print(
         f"\nStreamed in noise at {decibels} dB: {detection.misses} of {detection.words} words missed, and "
-        f"{detection.false_alarms} false alarms in {detection.seconds:.0f} s; {alone} in {len(noise)} s of the noise alone."
+        f"{detection.false_alarms} false alarms in {detection.seconds:.0f} s; "
+        f"{alone} in {len(noise)} s of the noise alone."
     )
 
 

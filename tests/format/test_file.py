@@ -59,8 +59,8 @@ def test_a_flipped_bit_is_refused(saved):
 
 
 def test_a_newer_version_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda text: text.replace('"version":2', '"version":3,"new":0'))
-    with pytest.raises(InvalidModel, match=r"version 3.*upgrade"):
+    rewrite(saved, lambda text: text.replace('"version":3', '"version":4,"new":0'))
+    with pytest.raises(InvalidModel, match=r"version 4.*upgrade"):
         load(saved)
 
 

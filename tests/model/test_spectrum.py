@@ -71,9 +71,10 @@ def test_a_stream_never_looks_ahead_and_starts_as_a_row_does():
     length, hop = model.frontend.length, model.frontend.hop
     samples = random_signals(8, length, 1).ravel()
     scores = stream_scores(model.network, samples, 1)
-    assert len(scores) == 1 + 7 * length // hop and len(np.unique(scores, axis=0)) > 3
-    assert np.array_equal(scores[:4], stream_scores(model.network, samples[: length + 3 * hop], 1))
-    assert np.array_equal(scores[:1], model.scores(samples[None, :length]))
+    early = model.network.lead_in // hop
+    assert len(scores) == 1 + early + 7 * length // hop and len(np.unique(scores, axis=0)) > 3
+    assert np.array_equal(scores[: early + 4], stream_scores(model.network, samples[: length + 3 * hop], 1))
+    assert np.array_equal(scores[:1], model.scores(np.pad(samples, (early * hop, 0))[None, :length]))
 
 
 def test_the_clearest_find_is_reported_once_and_background_never():

@@ -86,6 +86,13 @@ class Network:
         return cast(tuple[Spectrum, Projections, SlidingTables], self.stages)
 
     @property
+    def lead_in(self) -> int:
+        """Samples of silence before a stream of words, so that one at its very start lies well inside a window."""
+        if not isinstance(self.head, WordHead):
+            return 0
+        return self.signal.hop * min(self.head.wait, (self.signal.length - 2) // self.signal.hop)
+
+    @property
     def signal(self) -> SignalFrontend:
         """The front end of a network that `slides`."""
         return cast(SignalFrontend, self.frontend)

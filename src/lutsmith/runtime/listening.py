@@ -37,9 +37,9 @@ def check_pcm(samples: Array) -> None:
 
 
 def stream_scores(network: Network, samples: Array, threads: int) -> Array:
-    """The scores of each whole window of 16-bit samples. The level runs on from one to the next."""
+    """The scores of each whole window of the lead-in and these 16-bit samples. The level runs on through them."""
     spectrum, projections, tables = network.spectral
-    samples = np.ascontiguousarray(samples)
+    samples = np.pad(samples.ravel(), (network.lead_in, 0))
     starts = np.arange(spectrum.skipped, len(samples) - spectrum.frame + 1, spectrum.hop)
     logs = np.empty((len(starts), spectrum.width), np.int16)
 
@@ -75,7 +75,8 @@ def listen(network: Network, samples: Array, threads: int) -> list[Word]:
     scores = stream_scores(network, followed_by_silence(network, samples), threads)
     found, words = head.reports(scores)[1], []
     for window, own, shares in zip(found.tolist(), scores[found], head.probabilities(scores[found]), strict=True):
-        first = min(window * sound.hop, max(0, len(samples) - 1))
-        start, end = loud_span(samples[first : window * sound.hop + sound.length], sound.rate)
+        opening = window * sound.hop - network.lead_in
+        first = max(0, min(opening, len(samples) - 1))
+        start, end = loud_span(samples[first : opening + sound.length], sound.rate)
         words.append(Word(head.labels[own.argmax()], float(shares.max()), first + start, first + end, own))
     return words

@@ -43,7 +43,7 @@ class SpeechAugmenter(Augmenter):
         self._peaks = self._logs.max(axis=(1, 2)).astype(np.float32)
         self._voice = self._logs[np.arange(len(loudness)), loudness.argmax(axis=1)][is_word].mean(axis=0)
         made = self._fine_logs(_noises(spectrum.length, rng), np.arange(_NOISES * _NOISE_WINDOWS), threads)
-        made = (made - made.mean(axis=(0, 1))).reshape(-1, spectrum.width)
+        made = (made - np.median(made, axis=(0, 1))).reshape(-1, spectrum.width)
         heard = self._logs[examples.targets == background]
         heard = heard - np.quantile(heard.max(axis=2), 0.9, axis=1)[:, None, None] if len(heard) else made[:0]
         self._made, self._noise = len(made), np.concatenate([made, heard.reshape(-1, spectrum.width)], dtype=np.float32)
@@ -87,7 +87,7 @@ class SpeechAugmenter(Augmenter):
         steps = np.cumsum(2 * np.exp(self._warp * (_STRETCH * rng.uniform(-1, 1, (count, 1)) + bends)), axis=1)
         steps -= steps[:, :1]
         reach, chance = steps[:, -1], rng.random(count)
-        whole = lasts + 1 - reach + chance * (firsts - lasts - 5 + reach)
+        whole = lasts + 1 - reach + chance * (firsts - lasts - 1 + reach)
         shown = (lasts - firsts) * _MOST_SHOWN * rng.random(count)
         starts = np.where(is_cut, np.where(chance < 0.5, lasts - shown, firsts + shown - reach), whole)
         return np.rint(starts[:, None] + steps).astype(np.int32)
@@ -106,7 +106,7 @@ class SpeechAugmenter(Augmenter):
 
 
 def _noises(length: int, rng: np.random.Generator) -> Array:
-    """Windows of white noise: steady, swelling, or with knocks that die away."""
+    """Windows of white noise: steady, swelling, switched on and off, or with knocks that die away."""
     times, sounds = np.arange(length * _NOISE_WINDOWS) / length, []
     for kind in range(_NOISES):
         knots = np.linspace(0, _NOISE_WINDOWS, rng.integers(3, 50))
@@ -115,5 +115,7 @@ def _noises(length: int, rng: np.random.Generator) -> Array:
             loudness += (
                 rng.uniform(1, 10) * (times >= start) * np.exp(-np.abs(times - start) / rng.uniform(0.005, 0.05))
             )
+        if kind % 4 == 1:
+            loudness *= np.sin(np.pi * times / rng.uniform(0.8, 1.3) + rng.uniform(0, 7)) > -0.3
         sounds.append(300 * loudness * rng.standard_normal(len(times), np.float32))
     return np.clip(sounds, -30_000, 30_000).astype(np.int16).reshape(-1, length)

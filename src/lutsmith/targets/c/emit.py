@@ -72,6 +72,8 @@ def _context(network: Network, options: Options) -> dict[str, Any]:
         "inputs": network.inputs,
         "slides": network.slides,
         "spectrum": network.spectrum,
+        "lead_in": network.lead_in,
+        "clear": "clear" if network.lead_in else "reset",
         "words": network.head if isinstance(network.head, WordHead) else None,
         "columns": [] if network.slides else describe_columns(network),
         "firmware": network.firmware,

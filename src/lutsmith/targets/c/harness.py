@@ -37,7 +37,7 @@ def source_files(sources: Path, prefix: str) -> list[Path]:
 
 def write_harness(work: Path, network: Network, prefix: str, requests: Rows, board: str, **settings: Any) -> None:
     context = {"p": prefix, "P": prefix.upper(), "kinds": list(requests), "board": board, "slides": network.slides}
-    context["spectrum"] = network.spectrum
+    context |= {"spectrum": network.spectrum, "lead_in": network.lead_in}
     (work / "harness.c").write_text(render("harness.c", context, **settings))
 
 
@@ -80,7 +80,7 @@ def ends_window(network: Network, pushes: Array) -> Array:
     """Which pushes must give an answer."""
     window, steps = window_of(network), np.arange(len(pushes))
     assert window is not None
-    past_first = steps - np.maximum.accumulate(steps * pushes[:, 0]) + 1 - window.length
+    past_first = steps - np.maximum.accumulate(steps * pushes[:, 0]) + 1 - window.length + network.lead_in
     return (past_first >= 0) & (past_first % window.hop == 0)
 
 
