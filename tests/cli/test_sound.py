@@ -99,6 +99,13 @@ def test_evaluate_counts_misses_and_false_alarms(words, tmp_path, name, track, w
     assert found["false_alarms_an_hour"] == pytest.approx(wanted[2] * 3600 / 9.95)
 
 
+def test_a_timeline_serves_as_a_track(words, tmp_path):
+    path = saved(tmp_path / "talk.wav", wav_bytes(talk()))
+    run("predict", words / "m.lut", path, "--timeline", "-o", tmp_path / "talk.csv")
+    found = figures("evaluate", words / "m.lut", path)
+    assert (found["words"], found["misses"], found["false_alarms"]) == (5, 0, 0)
+
+
 @pytest.mark.parametrize(("track", "cause"), [("1\t2\tup\n3\tup\n", "line 2 of"), ("800\t4000\tup", "in seconds")])
 def test_a_bad_track_is_named(words, tmp_path, track, cause):
     saved(tmp_path / "talk.txt", track)
