@@ -39,7 +39,7 @@ def _marks(track: File) -> list[Mark]:
     content = track.read()
     encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"] or "utf-8"
     lines = content.decode(encoding, "replace").replace("\0", "").splitlines()
-    last = next((line for line in reversed(lines) if line.strip()), "")
+    last = next((line for line in reversed(lines) if _has_digit(line)), "")
     separator = next((mark for mark in "\t;," if mark in last), " ")
     marks: list[Mark] = []
     places = [0, 1, 2]
@@ -47,7 +47,7 @@ def _marks(track: File) -> list[Mark]:
         cells = [tidy(cell) for cell in cells]
         if not any(cells) or cells[0] == "\\":  # after which Audacity gives a label's frequencies
             continue
-        if not marks and all(_seconds(cell) is None for cell in cells):
+        if not marks and not _has_digit("".join(cells)):
             places = _named_places(cells) or places
             continue
         first, second, label = (cells[at] if at < len(cells) else "" for at in places)
@@ -58,6 +58,10 @@ def _marks(track: File) -> list[Mark]:
             )
         marks.append(Mark(start, end, label))
     return marks
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _seconds(cell: str) -> float | None:
