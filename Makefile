@@ -4,7 +4,8 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 NEWEST_PYTHON := 3.15
 NEWEST := .venv-$(NEWEST_PYTHON)
-PYTEST := -m pytest -n auto --dist worksteal
+WORKERS := auto
+PYTEST := -m pytest -n $(WORKERS) --dist worksteal
 KERNELS := $(shell grep -rlE --include='*.py' 'lutsmith.jit|numba' src)
 # uv installs no bytecode, so without this every process that the tests start would compile the libraries again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -1,12 +1,14 @@
 """Words and vibration through a spectrum, with default settings and a budget.
 
-    python benchmarks/sound.py FOLDER [words] [commands] [digits] [bearings] [--seeds 3] [--validation]
+    python benchmarks/sound.py FOLDER [words] [commands] [digits] [bearings] [speed] [--seeds 3] [--validation]
 
 docs/sound.md says what FOLDER holds. --validation scores the parts on which the defaults were chosen.
 """
 
 import argparse
 import io
+import subprocess
+import sys
 import tarfile
 import time
 import zlib
@@ -135,6 +137,23 @@ def commands(folder, seeds, validation):
             )
 
 
+def speed(folder, seeds, validation):
+    """The whole command, with no test part, so it fits twice."""
+    paths, clips = zip(*clips_in(folder / COMMANDS).items(), strict=True)
+    kept = np.random.default_rng(0).permutation(len(clips))[:4000]
+    with TemporaryDirectory() as name:
+        write(Path(name), [clips[at] for at in kept], [paths[at].parent.name for at in kept], [False] * 4000, 16_000)
+        jobs = {
+            "Training on 4,000 clips": ["train", f"{name}/train", "--flash", "24KiB", "-o", f"{name}/m.lut"],
+            "Hearing an hour of sound": ["predict", f"{name}/m.lut", f"{name}/hour.wav"],
+        }
+        soundfile.write(f"{name}/hour.wav", np.concatenate(clips)[: 3600 * 16_000], 16_000)
+        for job, arguments in jobs.items():
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-m", "lutsmith", *arguments], check=True, capture_output=True)
+            print(f"{job} takes {time.perf_counter() - start:.1f} s.")
+
+
 def digits(folder, seeds, validation):
     """Takes 25 to 49 are the validation part. Of the speaker who is left out, the others are scored."""
     paths, clips = zip(*clips_in(folder / "fsdd.tar.gz").items(), strict=True)
@@ -165,7 +184,7 @@ def bearings(folder, seeds, validation):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (words, commands, digits, bearings)}
+    parts = {part.__name__: part for part in (words, commands, digits, bearings, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", choices=parts)

@@ -93,12 +93,13 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_threads(tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
 
 
-@pytest.mark.parametrize(("make", "columns"), [(sound_folder, ["file"]), (recording_folder, ["file", "start"])])
-def test_folders_go_from_training_to_prediction(tmp_path, make, columns):
-    assert (
-        figures("train", make(tmp_path / "set"), "--table-size", "256B", "--set=effort=0.1", "-o", "m.lut")["accuracy"]
-        > 0.9
-    )
+@pytest.mark.parametrize(
+    ("make", "options", "columns"),
+    [(sound_folder, ["--features=mfcc"], ["file"]), (recording_folder, [], ["file", "start"])],
+)
+def test_folders_go_from_training_to_prediction(tmp_path, make, options, columns):
+    options = [*options, "--table-size", "256B", "--set=effort=0.1", "-o", "m.lut"]
+    assert figures("train", make(tmp_path / "set"), *options)["accuracy"] > 0.9
     rows = predictions("m.lut", "set")
     assert list(rows[0]) == ["prediction", "probability", *columns]
     assert np.mean([row["file"].startswith(row["prediction"]) for row in rows]) > 0.95
