@@ -114,6 +114,12 @@ def words(folder, seeds, validation):
         print_row(f"in {kind} noise at 10 dB", spread([np.mean(each.predict(noisy) == labels) for *_, each in found]))
     print(f"\nMean probability of the answer: {model.predict_proba(clips).max(axis=1).mean():.1%}.")
     streamed(model, clips, labels.tolist(), recorded, 25)
+    for colour, power in (("white", 0), ("pink", 0.5), ("brown", 1)):
+        bins = np.fft.rfft(rng.normal(size=1200 * 8000))
+        noise = np.fft.irfft(bins * (np.arange(len(bins)) + 1200 * 40.0) ** -power)
+        print(
+            f"20 minutes of {colour} noise at -20 dBFS: {len(model.listen(as_pcm(3277 * noise / noise.std())))} words."
+        )
 
 
 def commands(folder, seeds, validation):

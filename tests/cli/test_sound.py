@@ -4,6 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import scipy.signal
 
 import lutsmith
 from lutsmith.errors import LutsmithError
@@ -68,7 +69,7 @@ def test_each_word_is_reported_once_at_its_time(words, tmp_path):
 @pytest.mark.parametrize("size", [0, 3, 300, 8000])
 def test_silence_and_noise_are_no_word(words, size):
     white = np.random.default_rng(0).normal(size=200_000)
-    rumble = np.convolve(white, np.ones(16) / 4, "same")
+    rumble = scipy.signal.lfilter([0.25], [1, -0.97], white)
     hum = np.sin(2 * np.pi * 50 * np.arange(len(white)) / 8000) + 0.02 * white
     assert [lutsmith.load(words / "m.lut").listen((size * noise).round()) for noise in (white, rumble, hum)] == [[]] * 3
 

@@ -12,9 +12,11 @@ _NOISES, _NOISE_WINDOWS = 24, 3
 # Chosen on validation speakers of public data sets. Heights and gains are in steps of 0.75 dB.
 _STRETCH, _BEND, _MEL_SHIFT = 0.22, 0.022, 0.4
 _TILT, _GAINS = 5.0, (-14, 8)
-_NOISY_SHARE, _NOISE_ABOVE, _NOISE_BELOW, _NOISE_TILT, _HUM_SHARE = 0.8, 6, 48, 11.0, 0.2
+_NOISY_SHARE, _NOISE_TILT, _HUM_SHARE = 0.8, 24.0, 0.2
+# How far noise lies under a word's peak. If it drowned the word, noise alone would be learned as one.
+_NOISE_BELOW, _ALONE_BELOW = (12, 48), (-10, 15, 90)
 _HEARD_SHARE = 0.5  # of the noise, which is the user's own background if there is any
-_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.13, 0.45, 0.07
+_BACKGROUND_SHARE, _CUT_SHARE, _BACKWARDS_SHARE = 0.18, 0.33, 0.05
 _MOST_SHOWN = 0.65  # of a word that is cut off by the window
 _NEIGHBOUR_SHARE, _RAISED_SHARE = 0.2, 0.3
 
@@ -96,11 +98,13 @@ class SpeechAugmenter(Augmenter):
         count, width = len(peaks), self._spectrum.width
         is_heard = (rng.random(count) < _HEARD_SHARE) & (len(self._noise) > self._made)
         starts = rng.integers(np.where(is_heard, self._made, 0), np.where(is_heard, len(self._noise), self._made))
-        colours = _NOISE_TILT * self._curves(count, rng) + 1.5 * rng.random((count, 1)) * self._voice
+        # Flat noise fills every band, and noise with a voice's shape is like a vowel, so both must be common.
+        tilts, likeness = rng.random((count, 1)) ** 2, rng.uniform(-1.5, 1.5, (count, 1)).clip(0)
+        colours = _NOISE_TILT * tilts * self._curves(count, rng) + likeness * self._voice
         hums = (rng.integers(width, size=(count, 1)) == np.arange(width)) & (rng.random((count, 1)) < _HUM_SHARE)
         colours += hums * rng.uniform(0, 30, (count, 1))
         colours = np.where(is_heard[:, None], _TILT * self._curves(count, rng), colours - colours.max(axis=1)[:, None])
-        below = rng.uniform(np.where(is_alone, -_NOISE_ABOVE, 0), _NOISE_BELOW * (1 + is_alone * rng.random(count)))
+        below = np.where(is_alone, rng.triangular(*_ALONE_BELOW, count), rng.uniform(*_NOISE_BELOW, count))
         is_noisy = (rng.random(count) < _NOISY_SHARE * self._jitter) | is_alone
         return starts, colours + np.where(is_noisy, peaks - below, SILENT)[:, None]
 
