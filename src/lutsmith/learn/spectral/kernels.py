@@ -45,6 +45,11 @@ def _rows(count: int, size: int) -> Array:
 
 
 @inline
+def _three(array: Array, row: int, first: int) -> tuple[Any, Any, Any]:
+    return array[row, first], array[row, first + 1], array[row, first + 2]
+
+
+@inline
 def _pin(bits: Array, at: int, sign: Any, offset: Any) -> Any:
     return load(bits, at, LANES) * sign + offset
 
@@ -53,15 +58,8 @@ def _pin(bits: Array, at: int, sign: Any, offset: Any) -> Any:
 def _count(bits: Array, given: Parameters, counts: Array, logs: Array) -> None:
     places, signs, firsts, size = given.places, given.signs, given.firsts, bits.shape[1]
     for table in range(len(places)):
-        one, two, three = places[table, 0], places[table, 1], places[table, 2]
-        a, b, c, x, y, z = (
-            signs[table, 0],
-            signs[table, 1],
-            signs[table, 2],
-            signs[table, 3],
-            signs[table, 4],
-            signs[table, 5],
-        )
+        one, two, three = _three(places, table, 0)
+        (a, b, c), (x, y, z) = _three(signs, table, 0), _three(signs, table, 3)
         count = splat(np.float32(1), LANES)
         for at in range(firsts[table] * LANES, size, LANES):
             count += _pin(bits, one + at, a, x) * _pin(bits, two + at, b, y) * _pin(bits, three + at, c, z)
@@ -77,15 +75,8 @@ def _spread(bits: Array, given: Parameters, counts: Array, gradients: Array, bac
         store(back, at, splat(np.float32(0), LANES))
     places, signs, firsts, size = given.places, given.signs, given.firsts, bits.shape[1]
     for table in range(len(places)):
-        one, two, three = places[table, 0], places[table, 1], places[table, 2]
-        a, b, c, x, y, z = (
-            signs[table, 0],
-            signs[table, 1],
-            signs[table, 2],
-            signs[table, 3],
-            signs[table, 4],
-            signs[table, 5],
-        )
+        one, two, three = _three(places, table, 0)
+        (a, b, c), (x, y, z) = _three(signs, table, 0), _three(signs, table, 3)
         gradient = load(gradients, table * LANES, LANES) / (load(counts, table * LANES, LANES) * np.log(2))
         to_first, to_second, to_third = gradient * a, gradient * b, gradient * c
         for at in range(firsts[table] * LANES, size, LANES):
