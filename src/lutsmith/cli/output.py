@@ -70,13 +70,8 @@ def size_rows(sizes: dict[str, Any], model: Model) -> list[Row]:
     from lutsmith.sizes import format_size
 
     network = model.network
-    chip = (
-        f"the {network.firmware.mcu}"
-        if network.firmware.mcu
-        else "a Cortex-M"
-        if network.spectrum
-        else "an AVR or a Cortex-M"
-    )
+    any_chip = "a Cortex-M" if network.spectrum else "an AVR or a Cortex-M"
+    chip = f"the {network.firmware.mcu}" if network.firmware.mcu else any_chip
     start = "floats" if converts_floats(network) else "integer codes"
     last: Row = "FPGA LUTs", f"about {sizes['luts'] or 0:,}"
     if network.slides:

@@ -42,13 +42,16 @@ class SignalLearner:
                 raise LutsmithError("penalty and rotate do not apply to a spectrum; leave them out")
             return [spectral_budget(self.limits, samples, self.floats)]
         budgets: list[Limits] = []
-        is_fast = is_rough(samples) if frontend.rate is None else frontend.rate >= FAST_RATE
         is_long = frontend.length >= _SHORTEST_WINDOWS[frontend.rate is None]
-        if is_fast and is_long and self.spectrum is None and not is_plain:
+        is_free = is_long and self.spectrum is None and not is_plain
+        if is_free and (is_rough(samples) if frontend.rate is None else frontend.rate >= FAST_RATE):
             with suppress(LutsmithError):
                 budgets.append(spectral_budget(self.limits, samples, self.floats))
-        with suppress(*[LutsmithError] * len(budgets)):
+        try:
             budgets.append(SlidingBudget(**vars(self.limits)).settled(self.floats))
+        except LutsmithError:
+            if not budgets:
+                raise
         return budgets
 
     def fit(

@@ -71,10 +71,8 @@ def _statistics(model: Model, codes: Array) -> Array:
 
 
 def _remark(model: Model, remark: str) -> str:
-    return (
-        remark
-        + f", as {'the means of bands' if model.network.spectrum else 'window statistics'}" * model.network.slides
-    )
+    statistics = "the means of bands" if model.network.spectrum else "window statistics"
+    return remark + f", as {statistics}" * model.network.slides
 
 
 def _fit_and_score(model: Model, train: Examples, test: Examples) -> tuple[Score, int]:
